@@ -1,0 +1,26 @@
+package agent
+
+// A Basis says where a cost comes from.
+type Basis string
+
+const (
+	Reported  Basis = "reported"
+	Estimated Basis = "estimated" // from tokens and a price table
+	Unknown   Basis = "unknown"   // USD is 0, and must never be shown as a cost
+)
+
+// Usage is what one call used. Input leaves out the cache's tokens, and Output
+// includes reasoning.
+type Usage struct {
+	USD        float64 `json:"usd"`
+	Basis      Basis   `json:"basis"`
+	Input      int64   `json:"input_tokens"`
+	Output     int64   `json:"output_tokens"`
+	CacheRead  int64   `json:"cache_read_tokens,omitempty"`
+	CacheWrite int64   `json:"cache_write_tokens,omitempty"`
+	// LowerBound marks a call that died, and may have used more than it reported.
+	LowerBound bool `json:"lower_bound,omitempty"`
+}
+
+// Tokens is what counts against a token budget.
+func (u Usage) Tokens() int64 { return u.Input + u.Output + u.CacheRead + u.CacheWrite }

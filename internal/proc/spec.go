@@ -1,0 +1,27 @@
+// Package proc starts every process, and sees to it that none outlives its
+// caller. What to run, and with which environment, is left to its callers.
+package proc
+
+import "io"
+
+// A Spec describes a process.
+type Spec struct {
+	Argv    []string // Argv[0] is looked up in Env's PATH
+	Dir     string
+	Env     []string  // the whole environment; nil means ours
+	Stdin   io.Reader // nil means none
+	Stdout  io.Writer
+	Stderr  io.Writer
+	Sandbox *Sandbox // nil means unconfined
+}
+
+// A Sandbox confines a process and everything that it starts. Paths are
+// absolute, and the deepest one that holds a file decides.
+type Sandbox struct {
+	// Strict makes everything read-only that Writable does not name.
+	Strict    bool
+	Writable  []string
+	ReadOnly  []string
+	Hidden    []string
+	NoNetwork bool
+}
