@@ -1,0 +1,182 @@
+package journal
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+const followInterval = 50 * time.Millisecond
+
+// Runs lists the ids of the runs in runsDir, oldest first.
+func Runs(runsDir string) ([]string, error) {
+	entries, err := os.ReadDir(runsDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var ids []string
+	for _, entry := range entries {
+		if entry.IsDir() && isID(entry.Name()) {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids, err
+}
+
+func isID(name string) bool {
+	_, err := time.Parse(idLayout, name)
+	return err == nil
+}
+
+// Read returns a run's events. It leaves out a last line that is not yet whole.
+func Read(runsDir, id string) ([]Event, error) {
+	events, _, err := read(runsDir, id)
+	return events, err
+}
+
+// Attachment returns the content of an attachment that an event names.
+func Attachment(runsDir, id, name string) ([]byte, error) {
+	if !isID(id) || name != filepath.Base(name) {
+		return nil, fmt.Errorf("attachment %q of run %q: %w", name, id, fs.ErrNotExist)
+	}
+	return os.ReadFile(filepath.Join(runsDir, id, name))
+}
+
+func read(runsDir, id string) (events []Event, whole int64, err error) {
+	c := cursor{runsDir: runsDir, id: id}
+	err = c.advance(func(e Event) error {
+		events = append(events, e)
+		return nil
+	})
+	return events, c.offset, err
+}
+
+// Follow calls each, in order, for every event whose Seq is over after, and
+// goes on as the journal grows, since a finished run may be continued. It returns
+// the first error of each, or of ctx.
+func Follow(ctx context.Context, runsDir, id string, after int, each func(Event) error) error {
+	c := cursor{runsDir: runsDir, id: id}
+	tick := time.NewTicker(followInterval)
+	defer tick.Stop()
+	for {
+		err := c.advance(func(e Event) error {
+			if e.Seq <= after || ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return each(e)
+		})
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-tick.C:
+		}
+	}
+}
+
+// A cursor stands after the last whole line that it read. It keeps no part of a
+// torn line, because Continue may replace that.
+type cursor struct {
+	runsDir, id string
+	offset      int64
+	line        int
+}
+
+func (c *cursor) advance(each func(Event) error) error {
+	dir := filepath.Join(c.runsDir, c.id)
+	if _, err := os.Stat(dir); err != nil || !isID(c.id) {
+		return fmt.Errorf("there is no run %q: %w", c.id, fs.ErrNotExist)
+	}
+	f, err := os.Open(filepath.Join(dir, eventsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // the run is only just starting, or died then
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	if _, err := f.Seek(c.offset, io.SeekStart); err != nil {
+		return err
+	}
+	from := c.offset
+	for r := bufio.NewReaderSize(f, 64<<10); ; {
+		line, err := r.ReadBytes('\n')
+		if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		e, err := decode(line)
+		if err != nil && c.offset > from {
+			return c.advance(each) // the buffer may have held a torn line, since replaced
+		} else if err != nil {
+			return fmt.Errorf("%s:%d: %w", f.Name(), c.line+1, err)
+		}
+		c.line++
+		c.offset += int64(len(line))
+		if err := each(e); err != nil {
+			return err
+		}
+	}
+}
+
+func decode(line []byte) (Event, error) {
+	var e Event
+	err := json.Unmarshal(line, &e)
+	switch {
+	case e.Version > Version:
+		return e, fmt.Errorf("the journal has format %d, and this harness reads format %d: upgrade harness", e.Version, Version)
+	case err != nil:
+		return e, fmt.Errorf("the journal is damaged: %w", err)
+	}
+	return e, nil
+}
+
+// Unfinished returns the newest `apply` run if it paused, was interrupted or
+// never finished. A journal that cannot be read counts as unfinished, so that
+// Continue reports it and what it spent is not forgotten.
+func Unfinished(runsDir string) (id string, ok bool) {
+	ids, _ := Runs(runsDir)
+	for _, id := range slices.Backward(ids) {
+		data, err := os.ReadFile(filepath.Join(runsDir, id, eventsFile))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return id, true
+		}
+		started, at, err := lastOfType(data, RunStarted)
+		if err != nil {
+			return id, true
+		}
+		if started.Start == nil || started.Start.Command != "apply" {
+			continue
+		}
+		finished, _, err := lastOfType(data[at:], RunFinished)
+		if err == nil && (finished.Status == Passed || finished.Status == Failed) {
+			return "", false
+		}
+		return id, true
+	}
+	return "", false
+}
+
+// lastOfType decodes only the line that it is after, since every apply asks.
+// Text inside an event cannot match: its quotes are escaped.
+func lastOfType(data []byte, t Type) (e Event, at int, err error) {
+	data = data[:bytes.LastIndexByte(data, '\n')+1]
+	at = bytes.LastIndex(data, []byte(`"type":"`+t+`"`))
+	if at < 0 {
+		return e, 0, nil
+	}
+	line, _, _ := bytes.Cut(data[bytes.LastIndexByte(data[:at], '\n')+1:], []byte("\n"))
+	e, err = decode(line)
+	return e, at, err
+}
