@@ -3,44 +3,49 @@ package proc
 import (
 	"context"
 	"errors"
-	"os/exec"
+	"os"
+	"runtime"
 	"syscall"
-	"time"
 )
 
-const (
-	// stopGrace is how long a process has between SIGINT and SIGKILL.
-	stopGrace = 3 * time.Second
-	// lingerGrace is how long output may stay open after its process has ended.
-	lingerGrace = 500 * time.Millisecond
-)
-
-// RunTrusted runs a program that leaves nothing behind, such as git, without
-// the cost of containing it. Its results are those of Run.
+// RunTrusted runs a program that cleans up after itself, such as git, without
+// a shim: its descendants are left alone. Otherwise it is like Run.
 func RunTrusted(ctx context.Context, spec Spec) (exit int, err error) {
-	if len(spec.Argv) == 0 {
-		return -1, errors.New("no program to run")
+	if spec.Sandbox != nil {
+		return -1, errors.New("a trusted program takes no sandbox")
 	}
-	path, err := LookPath(spec.Argv[0], spec.Dir, spec.Env)
+	// The kernel signals the child when the thread that started it ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	p, err := start(ctx, spec, launchDirectly)
 	if err != nil {
 		return -1, err
 	}
-	cmd := exec.CommandContext(ctx, path)
-	cmd.Args, cmd.Dir, cmd.Env = spec.Argv, spec.Dir, spec.Env
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = spec.Stdin, spec.Stdout, spec.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
-	cmd.WaitDelay = stopGrace
-	err = cmd.Run()
-	if cmd.ProcessState == nil {
-		return -1, err
-	}
-	return exitCode(cmd.ProcessState.Sys().(syscall.WaitStatus)), ctx.Err()
+	return p.Wait()
 }
 
-func exitCode(status syscall.WaitStatus) int {
-	if status.Signaled() {
-		return 128 + int(status.Signal())
+func launchDirectly(j job, files []*os.File) (*family, error) {
+	// SIGTERM lets git remove its lock files.
+	child, err := os.StartProcess(j.Path, j.Argv, &os.ProcAttr{Dir: j.Dir, Env: j.Env, Files: files, Sys: ownSession(syscall.SIGTERM)})
+	if err != nil {
+		return nil, err
 	}
-	return status.ExitStatus()
+	var state *os.ProcessState
+	exited := make(chan struct{})
+	f := &family{leader: child.Pid, exited: exited, gone: exited}
+	go func() {
+		defer close(exited)
+		state, err = child.Wait()
+	}()
+	f.end = func() (int, error) {
+		if !isClosed(exited) {
+			_ = syscall.Kill(-f.leader, syscall.SIGKILL) // fails only if it has just ended
+			<-exited
+		}
+		if err != nil {
+			return -1, err
+		}
+		return exitCode(state.Sys().(syscall.WaitStatus)), nil
+	}
+	return f, nil
 }
