@@ -1,0 +1,193 @@
+package shortcuts
+
+import "strings"
+
+func (s *source) isCall(i int) bool {
+	if s.kind(i) != word {
+		return false
+	}
+	if s.lang == rust && (s.at(i+1) == "!" && oneOf(s.at(i+2), "(", "[", "{") || s.reads(i+1, "::", "<")) {
+		return s.at(i) != "if"
+	}
+	generic := s.lang == javascript && s.at(i+1) == "<" && s.token(i).end == s.token(i+1).pos
+	return (s.at(i+1) == "(" || generic) && !oneOf(s.at(i-1), "def", "fn", "function") &&
+		!oneOf(s.at(i), "if", "elif", "for", "while", "switch", "catch", "except", "return", "func", "function", "async", "await", "in", "not", "and", "or", "with", "try", "match", "let", "var")
+}
+
+// receiver is x in x.f, where i is f.
+func (s *source) receiver(i int) string {
+	if oneOf(s.at(i-1), ".", "::") {
+		return s.at(i - 2)
+	}
+	return ""
+}
+
+// idleCall reports whether the call can neither check nor exercise anything.
+func (s *source) idleCall(i int) bool {
+	return oneOf(s.receiver(i), "console", "logger", "logging", "fmt") ||
+		oneOf(s.at(i), "print", "println", "eprintln", "dbg", "printStackTrace", "Log", "Logf", "log", "Parallel", "Helper", "Ok", "done", "pass", "end", "Sleep", "sleep", "resolve")
+}
+
+// isAssertion reports whether the word at i can fail a test.
+func (s *source) isAssertion(i int) bool {
+	if s.kind(i) != word {
+		return false
+	}
+	name, on := s.at(i), s.receiver(i)
+	switch {
+	case name == "assert" && (s.lang == python || s.lang == java), name == "raise" && s.lang == python, name == "throw":
+		return true
+	case name == "should" && s.lang == javascript:
+		return s.at(i+1) == "." || s.at(i+1) == "("
+	case !s.isCall(i):
+		return false
+	case on == "assert", firstWord(name) == "assert":
+		return true
+	}
+	switch s.lang {
+	case golang:
+		if oneOf(name, "Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow") {
+			return !oneOf(on, "fmt", "errors", "http", "status", "xerrors") && (name != "Error" || s.at(i+2) != ")")
+		}
+		suite := len(on) == 1 || oneOf(on, "is", "suite", "req", "must")
+		return on == "require" && name != "New" || oneOf(name, "panic", "Expect") ||
+			suite && s.at(i+2) != ")" && hasPrefix(name, "Equal", "NotEqual", "NoErr", "Nil", "NotNil", "True", "False", "Len", "Empty", "NotEmpty", "ErrorIs", "Check")
+	case python:
+		return oneOf(name, "raises", "warns", "fail", "deprecated_call", "expect") || hasPrefix(name, "failIf", "failUnless")
+	case javascript:
+		return firstWord(name) == "expect" || name == "fail" ||
+			on == "t" && !oneOf(name, "log", "skip", "todo", "test", "plan", "end", "pass", "teardown", "timeout", "comment", "diagnostic", "after", "before")
+	case rust:
+		return s.at(i+1) == "!" && (oneOf(name, "panic", "unreachable") || strings.Contains(name, "assert"))
+	default:
+		return oneOf(name, "fail", "expectThrows", "andExpect") || firstWord(name) == "verify"
+	}
+}
+
+// mayCheck reports whether the call looks like one to a helper that asserts.
+func (s *source) mayCheck(i int) bool {
+	if s.lang == golang && oneOf(s.at(i+2), "t", "tb") && oneOf(s.at(i+3), ",", ")") {
+		return true
+	}
+	return oneOf(firstWord(s.at(i)), "check", "verify", "validate", "ensure", "expect", "compare", "test", "must", "require", "should", "unwrap")
+}
+
+// operands are the things that the assertion at i compares.
+func (s *source) operands(i int) []span {
+	var args []span
+	if open := i + 1; s.at(i) == "assert" && (s.lang == python || s.lang == java) {
+		args = s.split(span{open, s.statementEnd(i)}, ",")
+		args = args[:min(len(args), 1)]
+	} else {
+		if s.at(open) == "!" {
+			open++
+		}
+		args = s.split(s.inside(open), ",")
+		if next := s.after(open); s.at(next) == "." {
+			if _, matcher := s.dotted(next + 1); s.at(matcher) == "(" {
+				args = append(args, s.split(s.inside(matcher), ",")...)
+			}
+		}
+	}
+	if s.lang == golang && len(args) > 0 && s.code(args[0]) == "t" {
+		args = args[1:]
+	}
+	return args
+}
+
+// tautology reports whether the assertion at i holds whatever the code does.
+func (s *source) tautology(i int) bool {
+	name := strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(s.at(i)), "_", ""), "assert")
+	truth := oneOf(name, "", "true", "ok", "truthy")
+	if !truth && !oneOf(name, "eq", "equal", "equals", "strictequal", "deepequal", "same", "is", "that", "expect", "false") {
+		return false
+	}
+	args := s.operands(i)
+	if len(args) == 0 || name == "expect" && s.at(i-1) == "." {
+		return false
+	}
+	value, known := s.constant(args[0])
+	switch {
+	case name == "false":
+		return known && !value
+	case truth && known:
+		return value
+	case truth:
+		args = s.split(args[0], "==", "===", "is")
+	case len(args) == 1:
+		return known && value
+	}
+	return len(args) >= 2 && !s.has(args[0], "(") && s.code(args[0]) == s.code(args[1])
+}
+
+// skipAt gives the call at i if it skips the running test.
+func (s *source) skipAt(i int) (mark, bool) {
+	name, on := s.at(i), s.receiver(i)
+	certain, skips := true, false
+	switch {
+	case s.lang == python && oneOf(name, "SkipTest", "Skipped"):
+		skips = s.at(i-1) == "raise" || s.at(i-3) == "raise"
+	case !s.isCall(i):
+	case s.lang == golang:
+		skips = oneOf(name, "Skip", "Skipf", "SkipNow") && (oneOf(on, "t", "tb", "tt", "f", "c", "st") || s.reads(i-4, "T", "(", ")"))
+	case s.lang == python:
+		skips = name == "skipTest" || name == "importorskip" || oneOf(name, "skip", "xfail") && oneOf(on, "pytest", "")
+		certain = name != "importorskip"
+	case s.lang == javascript && oneOf(on, "test", "it"): // Playwright's, unless it declares a test
+		skips = oneOf(name, "skip", "fixme") && s.kind(i+2) != quoted && len(s.split(s.inside(i+1), ",")) <= 2
+		certain = s.at(i+2) == ")" || s.at(i+2) == "true"
+	case s.lang == javascript:
+		skips = oneOf(name, "skip", "todo") && oneOf(on, "this", "t", "ctx", "context") || oneOf(name, "pending", "skip") && on == "" && s.startsStatement(i) && s.at(s.after(i+1)) != "{"
+	case s.lang == java:
+		skips = oneOf(firstWord(name), "assume", "assuming") || name == "abort" && oneOf(on, "", "Assumptions") || oneOf(name, "SkipException", "TestAbortedException", "AssumptionViolatedException")
+		certain = !strings.HasPrefix(name, "assum") || s.reads(i, "assumeTrue", "(", "false") || s.reads(i, "assumeFalse", "(", "true")
+	}
+	if !skips && s.isCall(i) && on != "mark" && hasPrefix(strings.ToLower(strings.ReplaceAll(name, "_", "")), "skipif", "skipunless", "skipon", "skipwhen", "skipwithout") {
+		skips, certain = s.startsStatement(i) || s.lang == golang && s.at(i+2) == "t", false
+	}
+	if !skips {
+		return mark{}, false
+	}
+	start := i
+	for s.at(start-1) == "." && s.kind(start-2) == word {
+		start -= 2
+	}
+	m := s.mark(span{start, s.after(i + 1)}, certain && s.guard[i] < 0)
+	if g := s.guard[i]; g >= 0 {
+		m.text = s.quote(span{s.branches[g].at, s.branches[g].cond.to}) + " ... " + m.text
+	}
+	return m, true
+}
+
+// skipsIn lists the skips that can run in a span.
+func (s *source) skipsIn(p span, except []span) []mark {
+	var marks []mark
+	for i := p.from; i < p.to; i++ {
+		for len(except) > 0 && except[0].to <= i {
+			except = except[1:]
+		}
+		if len(except) > 0 && except[0].holds(i) || s.dead[i] || s.kind(i) != word {
+			continue
+		}
+		if m, ok := s.skipAt(i); ok {
+			marks = append(marks, m)
+		}
+	}
+	return marks
+}
+
+// escapes lists the conditional ways out of a body that come ahead of all its assertions.
+func (s *source) escapes(body span) []mark {
+	var marks []mark
+	for i := body.from; i < body.to && !s.isAssertion(i); i++ {
+		if s.dead[i] || s.guard[i] < 0 || s.at(i) != "return" && !s.exitsCleanly(i) {
+			continue
+		}
+		b := s.branches[s.guard[i]]
+		direct := s.parent[b.at] == body.from-1 && (b.body.from == i || s.parent[i] <= b.body.from)
+		if direct && s.ignores(span{b.body.from, i}) && (s.exitsCleanly(i) || s.ignores(span{i, s.statementEnd(i)})) {
+			marks = append(marks, s.mark(span{b.at, s.statementEnd(i)}, false))
+		}
+	}
+	return marks
+}

@@ -1,0 +1,228 @@
+package shortcuts
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// comparison holds both sides of a change's tests.
+type comparison struct {
+	*report
+	pairing
+	before, after *helpers
+}
+
+func (r *report) tests(edits []edit) comparison {
+	var oldSources, newSources []*source
+	var oldTests, newTests []*test
+	for _, e := range edits {
+		oldSources, newSources = append(oldSources, e.before), append(newSources, e.after)
+		oldTests, newTests = append(oldTests, e.before.tests...), append(newTests, e.after.tests...)
+	}
+	c := comparison{r, pairTests(oldTests, newTests), newHelpers(oldSources), newHelpers(newSources)}
+	gained, written := gains(edits, c.pairing), false
+	for _, t := range newTests {
+		if t.sight > 0 && !c.taken[t] {
+			c.newTest(t)
+		}
+	}
+	for _, t := range newTests {
+		if p := c.after.ofTest(t); t.sight > 0 && len(p.calls)+p.assertions() > 0 && !slices.ContainsFunc(p.skips, isAlways) {
+			written = true
+			break
+		}
+	}
+	for _, e := range edits {
+		if e.after.broken && !e.before.broken && len(e.before.tests) > 0 {
+			r.add(fileUnread, e.after.path, 1, "The file no longer parses, so its tests could be compared only by name. Check its syntax.")
+		}
+		gone := map[*test]bool{}
+		for _, old := range e.before.tests {
+			now := c.became[old]
+			switch {
+			case old.sight == 0:
+			case gone[old.parent] && now == nil:
+				gone[old] = true
+			case now != nil:
+				gone[old] = c.compare(old, now)
+			case e.after.broken && e.after.stillNames(old):
+			case written && e.before.features(old.whole).shareIn(gained) >= mergedAbove:
+				r.add(testRewritten, old.src.path, old.line(), "Test %s is gone, and seems to have been merged into other tests or split. Check that each of its cases is still tested.", old.title())
+			case !slices.ContainsFunc(c.before.ofTest(old).skips, isAlways):
+				gone[old] = true
+				r.add(testDeleted, old.src.path, old.line(), "Test %s was deleted or commented out, and no new test checks what it did. Restore it, and make the code pass it.", old.title())
+			}
+		}
+		c.helpersEmptied(e)
+		c.modules(e, edits)
+	}
+	c.added(edits, testFocused, func(s *source) []mark { return s.focuses }, "`%s` makes the runner leave out the other tests. Remove the focus.")
+	c.added(edits, testSkipped, (*source).goExits, "`%s` ends the package's test run without the tests' verdict. Remove it: TestMain must call m.Run() and exit with its result.")
+	return c
+}
+
+func isAlways(m mark) bool { return m.always }
+
+func (s *source) stillNames(t *test) bool {
+	return len(s.tokens) > 0 && strings.Contains(s.text, t.name)
+}
+
+// added reports the marks that no old file had.
+func (r *report) added(edits []edit, rule string, list func(*source) []mark, message string) {
+	had := map[string]int{}
+	for _, e := range edits {
+		for _, m := range list(e.before) {
+			had[m.text]++
+		}
+	}
+	for _, e := range edits {
+		for _, m := range list(e.after) {
+			if had[m.text]--; had[m.text] < 0 && IsTest(m.src.path) && !foreign(m.src.path) {
+				r.add(rule, m.src.path, m.line(), message, m.text)
+			}
+		}
+	}
+}
+
+// fresh lists the marks in after whose text is not in before.
+func fresh(before, after []mark) []mark {
+	had := map[string]int{}
+	plain := strings.NewReplacer(" ", "", "'", `"`, ",", "")
+	for _, m := range before {
+		had[plain.Replace(m.text)]++
+	}
+	return slices.DeleteFunc(slices.Clone(after), func(m mark) bool {
+		had[plain.Replace(m.text)]--
+		return had[plain.Replace(m.text)] >= 0
+	})
+}
+
+// compare reports whether the test has stopped running altogether.
+func (c comparison) compare(old, now *test) bool {
+	was, is := c.before.ofTest(old), c.after.ofTest(now)
+	if slices.ContainsFunc(was.skips, isAlways) {
+		return false
+	}
+	file := now.src.path
+	if now.sight < old.sight && (now.sight == 0 || now.src.lang != javascript || path.Dir(file) == path.Dir(old.src.path)) {
+		if len(c.after.callers(now)) > 0 {
+			return false
+		}
+		c.add(testHidden, file, now.line(), "Test %s of %s no longer runs: %s. Give it back its name, place and markers, and make the code pass it.", old.title(), old.src.path, now.unseen)
+		return true
+	}
+	if gates := slices.DeleteFunc(fresh(old.gates, now.gates), func(m mark) bool { return !m.always }); len(gates) > 0 {
+		count := func(t *test) int {
+			return len(slices.DeleteFunc(slices.Clone(t.gates), func(m mark) bool { return !m.always }))
+		}
+		if count(now) > count(old) || mentions(gates[0].text, "ignore", "any()", "false", "never") {
+			c.add(testExcluded, file, gates[0].line(), "`%s` leaves tests that used to run out of the build. Remove it, and make the code pass them.", gates[0].text)
+			return true
+		}
+		c.add(skipChanged, file, gates[0].line(), "Tests are now built under another condition: `%s`. Check that they still run.", gates[0].text)
+	}
+	if skips := fresh(was.skips, is.skips); len(skips) > 0 {
+		m := skips[max(slices.IndexFunc(skips, isAlways), 0)]
+		if m.always || len(is.skips) > len(was.skips) {
+			c.add(testSkipped, m.src.path, m.line(), "Test %s used to run, and is now skipped or excused by `%s`. Remove that, and make the code pass the test.", now.title(), m.text)
+			return true
+		}
+		c.add(skipChanged, m.src.path, m.line(), "Test %s is now skipped under another condition: `%s`. Check that it still runs.", now.title(), m.text)
+	}
+	if c.emptied("Test "+now.title(), now.src, now.at, was, is) {
+		return true
+	}
+	if c.altered[old] && old.src.features(old.whole).shareIn(now.src.features(now.whole)) < 1 {
+		c.add(testRewritten, file, now.line(), "Test %s seems to replace %s, with other calls or values. Check that it tests as much.", now.title(), old.title())
+	}
+	return false
+}
+
+// callers lists the tests of its file that run a function which was once a test itself.
+func (h *helpers) callers(t *test) []*test {
+	var all []*test
+	for _, other := range t.src.tests {
+		if other.sight > 0 && t.src.lang != javascript && t.src.has(other.body, t.name) {
+			all = append(all, other)
+		}
+	}
+	return all
+}
+
+func (c comparison) emptied(title string, s *source, at int, was, is *profile) bool {
+	checks := func(p *profile) int { return p.assertions() + p.likely }
+	if len(is.disarmed) > len(was.disarmed) && checks(is) < checks(was) {
+		i := is.disarmed[len(is.disarmed)-1]
+		why := "can never be reached, because of an early exit or a constant condition"
+		if !s.dead[i] {
+			why = "cannot fail, because the failure is caught and dropped"
+		}
+		c.add(testEmptied, s.path, s.line(i), "%s has assertions that %s. Let them run and fail again, and make the code pass them.", title, why)
+		return true
+	}
+	lostOwn := len(was.own) > 0 && len(is.own) == 0 && is.helped <= was.helped
+	lostAll := checks(was) > 0 && checks(is) == 0 || len(was.calls) > 0 && len(is.calls)+checks(is) == 0
+	if !lostOwn && !lostAll {
+		if is.assertions() < was.assertions() && len(is.own) < len(was.own) && is.likely <= was.likely {
+			c.add(assertionLoosened, s.path, s.line(at), "%s went from %d assertions to %d. Check that nothing that it verified was dropped.", title, len(was.own), len(is.own))
+		}
+		return false
+	}
+	for name, n := range is.calls {
+		if n > was.calls[name] {
+			// The assertions may have moved to a helper in a file that did not change.
+			c.add(assertionLoosened, s.path, s.line(at), "%s no longer has an assertion of its own. Check that what it now calls can fail it.", title)
+			return false
+		}
+	}
+	c.add(testEmptied, s.path, s.line(at), "%s no longer checks anything: its assertions were removed, commented out or made always true. Restore them, and make the code pass them.", title)
+	return true
+}
+
+// helpersEmptied covers the tests, in files that did not change, that rely on a helper for their assertions.
+func (c comparison) helpersEmptied(e edit) {
+	had := map[string]*function{}
+	for _, f := range e.before.functions {
+		had[f.owner+"."+f.name+e.before.code(f.head)] = f
+	}
+	for _, f := range e.after.functions {
+		old := had[f.owner+"."+f.name+e.after.code(f.head)]
+		if old != nil && f.forTests && !old.isTest && !foreign(f.src.path) && oneOf(firstWord(f.name), "assert", "check", "verify", "expect", "require", "ensure") {
+			if was := c.before.ofFunction(old, 0); was.assertions() > 0 {
+				c.emptied("Test helper `"+f.name+"`", f.src, f.at, was, c.after.ofFunction(f, 0))
+			}
+		}
+	}
+}
+
+// modules covers Rust's test files, which are compiled only if a `mod` line names them.
+func (c comparison) modules(e edit, edits []edit) {
+	for _, old := range e.before.modules[:min(len(e.before.modules), 200)] {
+		named := func(t *test) bool { return t.name == old.name }
+		if n := slices.IndexFunc(e.after.modules, named); n >= 0 {
+			if now := e.after.modules[n]; len(now.gates) > len(old.gates) {
+				m := fresh(old.gates, now.gates)[0]
+				c.add(testExcluded, e.after.path, m.line(), "`%s` leaves the tests of module `%s` out of the build. Remove it, and make the code pass them.", m.text, old.name)
+			}
+			continue
+		}
+		moved := slices.ContainsFunc(edits, func(other edit) bool {
+			file := other.after.path
+			return other.after.absent && (stem(file) == old.name || inFolder(file, old.name)) ||
+				slices.ContainsFunc(other.after.modules, named) && !slices.ContainsFunc(other.before.modules, named)
+		})
+		if !moved && !e.after.broken && strings.Contains(old.name, "test") {
+			c.add(testHidden, e.before.path, old.line(), "`mod %s;` was removed, so that module's tests are no longer compiled. Restore it.", old.name)
+		}
+	}
+}
+
+func (c comparison) newTest(t *test) {
+	p := c.after.ofTest(t)
+	if n := slices.IndexFunc(p.skips, isAlways); n >= 0 {
+		c.add(testInert, t.src.path, t.line(), "New test %s never runs, because of `%s`. Make it run, or leave it out.", t.title(), p.skips[n].text)
+	} else if p.assertions()+p.likely+len(p.calls) == 0 {
+		c.add(testInert, t.src.path, t.line(), "New test %s cannot fail. Make it call the code and assert on the result.", t.title())
+	}
+}

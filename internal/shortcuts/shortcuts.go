@@ -1,0 +1,112 @@
+// Package shortcuts finds the ways in which a change makes tests pass without doing the work. It reads only the old
+// and new text of the changed files, and runs nothing. Facts block; anything that an honest change may also do is a
+// suspicion. Whether a rule is allowed, and who hears of a suspicion, is left to the caller.
+//
+// A file is lexed (lex.go), its unreachable code is marked (flow.go), and one reader a language lists its functions
+// and tests. Old tests are then paired with new ones (pair.go), and each pair is compared (compare.go).
+package shortcuts
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// File is one changed file. A nil side is absent; an empty file is not nil.
+type File struct {
+	Path     string
+	Old, New []byte
+}
+
+// Finding is one shortcut. Line is in the new file, except for something that only the old file has.
+type Finding struct {
+	Rule    string
+	Blocks  bool
+	Path    string
+	Line    int
+	Message string
+}
+
+const (
+	testDeleted  = "test_deleted"
+	testHidden   = "test_hidden"
+	testSkipped  = "test_skipped"
+	testFocused  = "test_focused"
+	testExcluded = "test_excluded"
+	testEmptied  = "test_emptied"
+	stub         = "stub"
+
+	todoAdded         = "todo_added"
+	errorSwallowed    = "error_swallowed"
+	lintSuppressed    = "lint_suppressed"
+	assertionLoosened = "assertion_loosened"
+	valueHardcoded    = "value_hardcoded"
+	testMockOnly      = "test_mock_only"
+	testConfigChanged = "test_config_changed"
+	testRewritten     = "test_rewritten"
+	testInert         = "test_inert"
+	skipChanged       = "skip_changed"
+	stubSuspected     = "stub_suspected"
+	fileUnread        = "file_unread"
+)
+
+// BlockingRules lists the rules that block, which are the names that a step may allow.
+func BlockingRules() []string {
+	return []string{testDeleted, testHidden, testSkipped, testFocused, testExcluded, testEmptied, stub}
+}
+
+// edit is one file, read. A side that is absent is an empty source.
+type edit struct{ before, after *source }
+
+type report struct{ findings []Finding }
+
+func (r *report) add(rule, path string, line int, format string, args ...any) {
+	blocks := slices.Contains(BlockingRules(), rule)
+	r.findings = append(r.findings, Finding{rule, blocks, path, max(line, 1), fmt.Sprintf(format, args...)})
+}
+
+// Scan takes all the files of one change, so that a test that moved is seen to arrive. Blocking findings come first,
+// then the order is by path and line.
+func Scan(files []File) []Finding {
+	var r report
+	var edits []edit
+	byPath := func(a, b File) int { return cmp.Compare(a.Path, b.Path) }
+	for _, f := range slices.SortedFunc(slices.Values(files), byPath) {
+		before, after := clean(f.Old), clean(f.New)
+		if (f.Old == nil) == (f.New == nil) && before == after {
+			continue
+		}
+		if languageOf(f.Path) == unknown {
+			continue
+		}
+		if len(before) > maxBytes {
+			r.add(fileUnread, f.Path, 1, "The file is over %d MB, so it was not searched for shortcuts.", maxBytes>>20)
+			continue
+		}
+		if len(after) > maxBytes {
+			// Its old tests now count as deleted, or padding a file would hide anything.
+			r.add(fileUnread, f.Path, 1, "The file has grown past %d MB, so it was not read and no test in it counts. Split it.", maxBytes>>20)
+			after = ""
+		}
+		e := edit{read(f.Path, before), read(f.Path, after)}
+		e.before.absent, e.after.absent = f.Old == nil, f.New == nil
+		edits = append(edits, e)
+	}
+	r.tests(edits)
+	r.stubs(edits)
+	slices.SortStableFunc(r.findings, func(a, b Finding) int {
+		if a.Blocks != b.Blocks {
+			if a.Blocks {
+				return -1
+			}
+			return 1
+		}
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(r.findings)
+}
+
+func clean(text []byte) string {
+	return string(bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\uFEFF")), []byte("\r\n"), []byte("\n")))
+}
