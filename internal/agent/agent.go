@@ -80,6 +80,9 @@ type Result struct {
 	Model   string // as the program reported it, or as configured
 	Session *Session
 	Failure *Failure
+	// Finished says that the agent ended its work and gave its answer. Beside a
+	// Failure, that is OverBudget at the last report, and the work is whole.
+	Finished bool
 
 	// Commands are the shell commands that the agent ran. They are known only
 	// when HasTranscript is set.

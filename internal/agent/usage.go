@@ -24,3 +24,25 @@ type Usage struct {
 
 // Tokens is what counts against a token budget.
 func (u Usage) Tokens() int64 { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
+
+// Plus returns the sum of two usages. Its basis is the weaker one, so a part of
+// unknown cost makes the whole unknown. An unset basis counts for nothing.
+func (u Usage) Plus(v Usage) Usage {
+	sum := Usage{
+		USD:        u.USD + v.USD,
+		Input:      u.Input + v.Input,
+		Output:     u.Output + v.Output,
+		CacheRead:  u.CacheRead + v.CacheRead,
+		CacheWrite: u.CacheWrite + v.CacheWrite,
+		LowerBound: u.LowerBound || v.LowerBound,
+	}
+	for _, basis := range []Basis{Reported, Estimated, Unknown} {
+		if u.Basis == basis || v.Basis == basis {
+			sum.Basis = basis
+		}
+	}
+	if sum.Basis == Unknown {
+		sum.USD = 0
+	}
+	return sum
+}

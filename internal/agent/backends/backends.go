@@ -1,0 +1,161 @@
+// Package backends picks an agent's backend, and answers what the rest of
+// harness asks about an agent. In every function, a nil env means ours.
+package backends
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/agent/api"
+	"harness.example/harness/internal/agent/command"
+	"harness.example/harness/internal/agent/driver"
+	"harness.example/harness/internal/agent/price"
+	"harness.example/harness/internal/proc"
+	"harness.example/harness/lang"
+)
+
+type backend interface {
+	agent.Backend
+	Describe(a *lang.Agent, env driver.Env) driver.Profile
+}
+
+func backendOf(a *lang.Agent) (backend, error) {
+	switch a.Backend {
+	case "command":
+		return command.Backend{}, nil
+	case "api":
+		return api.Backend{}, nil
+	}
+	return nil, fmt.Errorf("agent %q: there is no backend %q", a.Name, a.Backend)
+}
+
+// describe gives an empty profile for a backend that Find and Call refuse.
+func describe(a *lang.Agent, env []string) driver.Profile {
+	b, err := backendOf(a)
+	if err != nil {
+		return driver.Profile{}
+	}
+	return b.Describe(a, driver.EnvOf(a, env))
+}
+
+// Call makes one call. If the conversation to resume is gone, it starts a new one.
+func Call(ctx context.Context, req agent.Request, watch agent.Watcher) (agent.Result, error) {
+	b, err := backendOf(req.Agent)
+	if err != nil {
+		return agent.Result{}, err
+	}
+	if err := Find(req.Agent, req.Dir, req.Env); err != nil {
+		return driver.Refuse(req, agent.Environment, err.Error()), nil
+	}
+	if p := describe(req.Agent, req.Env); p.LoginProblem != "" {
+		return driver.Refuse(req, agent.Authentication, p.LoginProblem+": "+p.LoginFix), nil
+	}
+
+	result, err := callInScratch(ctx, b, req, watch)
+	if f := result.Failure; req.Resume != nil && f != nil && f.Class == agent.Environment && result.Usage.Tokens() == 0 && result.Usage.USD == 0 {
+		if watch.Activity != nil {
+			watch.Activity(agent.Activity{Kind: "notice", Text: "starting a new conversation, since the last could not be resumed: " + f.Message})
+		}
+		req.Resume = nil
+		result, err = callInScratch(ctx, b, req, watch)
+	}
+	if len(req.Schema) > 0 {
+		result.Answer = extractJSON(result.Answer)
+	}
+	if result.Session != nil {
+		result.Session.Total = result.Usage
+		if req.Resume != nil {
+			result.Session.Total = req.Resume.Total.Plus(result.Usage)
+		}
+	}
+	return result, err
+}
+
+// callInScratch gives the call a folder of its own, so that it can never read
+// an earlier call's usage, and the secrets in its files go when it ends.
+func callInScratch(ctx context.Context, b backend, req agent.Request, watch agent.Watcher) (result agent.Result, err error) {
+	if req.Scratch, err = os.MkdirTemp(req.Scratch, "call-"); err != nil {
+		return result, err
+	}
+	defer os.RemoveAll(req.Scratch)
+	if req.Sandbox != nil {
+		sandbox := *req.Sandbox
+		sandbox.Writable = append(slices.Clone(sandbox.Writable), req.Scratch)
+		req.Sandbox = &sandbox
+	}
+	return b.Call(ctx, req, watch)
+}
+
+// Find returns an error that says what to install, if the agent's program is missing.
+func Find(a *lang.Agent, projectDir string, env []string) error {
+	if _, err := backendOf(a); err != nil {
+		return err
+	}
+	p := describe(a, env)
+	if _, err := proc.LookPath(p.Program[0], projectDir, driver.EnvOf(a, env)); err != nil {
+		return fmt.Errorf("agent %q: the program %s was not found, or is not executable: %s", a.Name, p.Program[0], p.Install)
+	}
+	return nil
+}
+
+// Billing says who is billed, in a phrase, or "" if nobody that we know of.
+func Billing(a *lang.Agent, env []string) string { return describe(a, env).Billing }
+
+// Provider says who gets the files that the agent reads.
+func Provider(a *lang.Agent) string { return describe(a, nil).Provider }
+
+// PriceOf returns the agent's own price, or else its model's list price.
+func PriceOf(a *lang.Agent) (lang.Price, bool) { return price.For(a, describe(a, nil).Model) }
+
+// CostKnown says whether the agent's calls are expected to come with a cost.
+func CostKnown(a *lang.Agent) bool {
+	_, priced := PriceOf(a)
+	return priced || describe(a, nil).CostKnown
+}
+
+// minSecretBytes spares a placeholder such as "none", which local servers take
+// as a key, and whose masking would garble the logs.
+const minSecretBytes = 8
+
+// Secrets returns the values to mask: the keys of the model providers, and the
+// agent's own variables whose names say that they are credentials.
+func Secrets(a *lang.Agent, env []string) []string {
+	all := driver.EnvOf(a, env)
+	var values []string
+	for _, name := range slices.Concat(describe(a, env).Keys, all.Named("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_"), slices.Collect(maps.Keys(a.Env))) {
+		if namesCredential(name) {
+			values = append(values, all.Get(name))
+		}
+	}
+	for _, server := range a.MCP {
+		for name, value := range server.Env {
+			if namesCredential(name) {
+				values = append(values, value)
+			}
+		}
+	}
+	return sortedSet(slices.DeleteFunc(values, func(value string) bool { return len(value) < minSecretBytes }))
+}
+
+func namesCredential(name string) bool {
+	words := strings.Split(strings.ToUpper(name), "_")
+	return slices.Contains([]string{"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "BEDROCK"}, words[len(words)-1])
+}
+
+// Needs returns the agent's own state and credentials, which a strict sandbox
+// must let it write and read. A path may not exist yet.
+func Needs(a *lang.Agent, env []string) (paths, variables []string) {
+	p := describe(a, env)
+	network := []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"}
+	return sortedSet(p.Paths), sortedSet(slices.Concat(p.Keys, p.Variables, network))
+}
+
+func sortedSet(values []string) []string {
+	values = slices.DeleteFunc(slices.Sorted(slices.Values(values)), func(value string) bool { return value == "" })
+	return slices.Compact(values)
+}

@@ -1,0 +1,172 @@
+// Package driver runs an agent's program and enforces what is the same for all
+// of them: the budget, max_turns, the idle timeout and bounded memory. Reading
+// the program's events is left to each backend.
+package driver
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"harness.example/harness/internal/agent"
+)
+
+const (
+	maxActivityBytes   = 8 << 10
+	maxTranscriptBytes = 16 << 20
+)
+
+// A Call gathers the result of one call as a backend reads the program's
+// events. Everything that Run calls back runs on one goroutine.
+type Call struct {
+	Request agent.Request
+	Result  agent.Result
+
+	watch           agent.Watcher
+	stop            *agent.Failure // why we end the program
+	trouble         *agent.Failure // an error that the program is still retrying
+	retries         int
+	turns           int
+	transcriptBytes int
+	settled         bool
+	lastSign        time.Time
+	doneAt          time.Time
+}
+
+// New begins a call, whose cost is unknown until it is reported.
+func New(req agent.Request, watch agent.Watcher) *Call {
+	return &Call{
+		Request: req,
+		Result:  agent.Result{Model: req.Agent.Model, Usage: agent.Usage{Basis: agent.Unknown}},
+		watch:   watch,
+	}
+}
+
+// Alive restarts the idle timeout. Output does so by itself.
+func (c *Call) Alive() { c.lastSign = time.Now() }
+
+// Activity passes on one thing that the agent did, and records it if it is a command.
+func (c *Call) Activity(kind, text string) {
+	if strings.TrimSpace(text) == "" {
+		return
+	}
+	if kind == "command" && c.transcriptBytes < maxTranscriptBytes {
+		c.transcriptBytes += len(text)
+		c.Result.Commands = append(c.Result.Commands, text)
+		c.Result.HasTranscript = true
+	}
+	if c.watch.Activity != nil {
+		c.watch.Activity(agent.Activity{Kind: kind, Text: Shorten(text, maxActivityBytes)})
+	}
+}
+
+// Session names the conversation.
+func (c *Call) Session(id string) {
+	if id != "" {
+		c.Result.Session = &agent.Session{ID: id}
+	}
+}
+
+// Report takes the call's running total, and stops the call if that is too much.
+func (c *Call) Report(total agent.Usage) {
+	if total == c.Result.Usage {
+		return
+	}
+	c.Result.Usage = total
+	if c.watch.Usage != nil && !c.watch.Usage(total) {
+		c.Stop(agent.Failure{Class: agent.OverBudget, Message: "the call used more than its budget"})
+	}
+}
+
+// Reserve asks whether the call's total may grow to worst.
+func (c *Call) Reserve(worst agent.Usage) bool {
+	return c.stop == nil && (c.watch.Reserve == nil || c.watch.Reserve(worst))
+}
+
+// Settle says that the last report was the whole of the call's usage.
+func (c *Call) Settle() { c.settled = true }
+
+// Progress says that the model has answered, so earlier errors are over.
+func (c *Call) Progress() { c.trouble, c.retries, c.doneAt = nil, 0, time.Time{} }
+
+// Turn counts one reply of the model against max_turns.
+func (c *Call) Turn() {
+	c.turns++
+	if limit := c.Request.Agent.MaxTurns; limit > 0 && c.turns > limit {
+		c.Stop(OutOfTurns(limit))
+	}
+}
+
+// OutOfTurns is the failure of an agent that needed more than limit replies.
+func OutOfTurns(limit int) agent.Failure {
+	return agent.Failure{Class: agent.BadWork, Message: fmt.Sprintf("the agent did not finish within max_turns = %d", limit)}
+}
+
+// Retrying takes an error that the program is about to retry. Only a transient
+// one is worth that, and only when there is a conversation to save: otherwise
+// the caller can wait better, with its budget and slot free.
+func (c *Call) Retrying(f agent.Failure) {
+	c.trouble = &f
+	c.retries++
+	c.Activity("notice", "retrying: "+f.Message)
+	if f.Class != agent.Transient || c.retries > 1 && c.Result.Usage.Tokens() == 0 {
+		c.Stop(f)
+	}
+}
+
+// Stop ends the program. The first reason stands.
+func (c *Call) Stop(f agent.Failure) {
+	if c.stop == nil {
+		c.stop = &f
+	}
+}
+
+// Done says that the program has had its last word, and should now exit.
+func (c *Call) Done() { c.doneAt = time.Now() }
+
+// End returns the result, given how the program itself failed, if it did. The
+// reason for which we stopped it comes first.
+func (c *Call) End(failure *agent.Failure) agent.Result {
+	r := c.Result
+	r.Failure = failure
+	if c.stop != nil {
+		r.Failure = c.stop
+	}
+	r.Finished = failure == nil && (c.stop == nil || c.stop.Class == agent.OverBudget)
+	r.Usage.LowerBound = r.Usage.LowerBound || !c.settled
+	if r.Failure != nil {
+		r.Failure.Message = Shorten(r.Failure.Message, maxActivityBytes)
+	}
+	return r
+}
+
+// EndCLI is End for a program that reports every reply of its model: when it
+// was turned away before the first, it is known to have cost nothing.
+func (c *Call) EndCLI(failure *agent.Failure) agent.Result {
+	r := c.End(failure)
+	r.HasTranscript = true
+	if r.Failure != nil && r.Usage.Tokens() == 0 && r.Usage.USD == 0 {
+		switch r.Failure.Class {
+		case agent.Authentication, agent.Environment, agent.UsageLimit:
+			r.Usage = agent.Usage{Basis: agent.Reported}
+		}
+	}
+	return r
+}
+
+// Refuse is the result of a call that never started.
+func Refuse(a agent.Request, class agent.Class, message string) agent.Result {
+	return agent.Result{
+		Model:   a.Agent.Model,
+		Usage:   agent.Usage{Basis: agent.Reported},
+		Failure: &agent.Failure{Class: class, Message: message},
+	}
+}
+
+// Shorten keeps the start and the end of a text that is longer than limit bytes.
+func Shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit/2]+" [...] "+text[len(text)-limit/2:], "")
+}

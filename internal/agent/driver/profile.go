@@ -1,0 +1,42 @@
+package driver
+
+import "harness.example/harness/lang"
+
+// A Profile is what a backend can say of an agent without starting it.
+type Profile struct {
+	Program []string // with its leading arguments
+	Install string   // how to get the program
+	Tested  string   // the version that the conformance suite runs, if the program has one
+
+	Provider  string // who gets the files
+	Billing   string // who is billed, or "" if nobody that we know of
+	Model     string // the name to look up in the price table
+	CostKnown bool   // calls are expected to come with a cost, even with no price
+
+	Keys      []string // variables that hold credentials
+	Variables []string // further variables that it reads
+	Withheld  []string // credentials that the agent's auth rules out
+	Paths     []string // its own state and credentials
+
+	// LoginProblem says why a call cannot authenticate, if that is already certain.
+	LoginProblem string
+	// LoginCheck holds the arguments that make the program exit with 0 when it is logged in.
+	LoginCheck []string
+	// LoginUnseen is set when there is no way to check, and no credentials were seen.
+	LoginUnseen bool
+	LoginFix    string
+}
+
+// The values of an agent's auth.
+const (
+	Subscription = "subscription"
+	APIKey       = "api_key"
+)
+
+// ProgramOf returns a new slice of the agent's command, or of the usual name.
+func ProgramOf(a *lang.Agent, usual string) []string {
+	if len(a.Command) > 0 {
+		return append([]string(nil), a.Command...)
+	}
+	return []string{usual}
+}

@@ -1,0 +1,149 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/proc"
+)
+
+const (
+	// DefaultIdle is longer than the CLIs let a silent shell command run.
+	DefaultIdle = 15 * time.Minute
+	// linger is how long a program may take to exit after its last word.
+	linger       = 3 * time.Second
+	pollInterval = 25 * time.Millisecond
+)
+
+// A Program is an agent's program, and how to follow it.
+type Program struct {
+	Argv  []string
+	Env   Env
+	Stdin string
+	Idle  time.Duration // unless the agent sets its own; zero means no limit
+
+	Stdout    io.Writer         // gets standard output, or else
+	Line      func(line []byte) // gets each line of it
+	ErrorLine func(line []byte) // optional: gets each line of standard error
+	Poll      func()            // optional: called often, and once after the program has ended
+}
+
+// An Exit is how a program ended.
+type Exit struct {
+	Code     int
+	Stderr   string // its head and tail
+	Lingered bool   // it was ended for not exiting after Done
+	Stopped  bool   // it was ended for a failure
+}
+
+// Describe says how the program ended, for a failure's message.
+func (e Exit) Describe(program string) string {
+	return strings.TrimSpace(fmt.Sprintf("%s exited with status %d\n%s", program, e.Code, strings.TrimSpace(e.Stderr)))
+}
+
+// Run runs the program until it exits or has to be stopped.
+func (c *Call) Run(ctx context.Context, p Program) Exit {
+	stdout, stderr := make(chunks), make(chunks)
+	outLines, errLines := &Lines{Each: p.Line}, &Lines{Each: p.ErrorLine}
+	errText := proc.NewCapture(1<<10, 3<<10)
+	out := cmp.Or(p.Stdout, io.Writer(outLines))
+
+	running, end := context.WithCancel(ctx)
+	defer end()
+	process, err := proc.Start(running, proc.Spec{
+		Argv:    p.Argv,
+		Dir:     c.Request.Dir,
+		Env:     p.Env.With("PWD", c.Request.Dir),
+		Stdin:   strings.NewReader(p.Stdin),
+		Stdout:  stdout,
+		Stderr:  stderr,
+		Sandbox: c.Request.Sandbox,
+	})
+	if err != nil {
+		return c.notStarted(ctx, err)
+	}
+
+	idle := cmp.Or(c.Request.Agent.IdleTimeout, p.Idle)
+	tick := time.NewTicker(pollInterval)
+	defer tick.Stop()
+	var exit Exit
+	c.Alive()
+	for ended := false; !ended; {
+		select {
+		case chunk := <-stdout:
+			c.Alive()
+			out.Write(chunk)
+		case chunk := <-stderr:
+			c.Alive()
+			errText.Write(chunk)
+			errLines.Write(chunk)
+		case <-tick.C:
+			if p.Poll != nil {
+				p.Poll()
+			}
+			exit.Lingered = exit.Lingered || !c.doneAt.IsZero() && time.Since(c.doneAt) > linger
+			if idle > 0 && c.doneAt.IsZero() && time.Since(c.lastSign) > idle {
+				c.Stop(c.idleFailure(idle))
+			}
+		case <-process.Done():
+			ended = true
+		}
+		if ctx.Err() != nil && !ended {
+			c.cancel(ctx)
+		}
+		if c.stop != nil || exit.Lingered {
+			end()
+		}
+	}
+
+	exit.Code, err = process.Wait()
+	switch {
+	case err != nil && ctx.Err() != nil:
+		c.cancel(ctx)
+	case err != nil && running.Err() == nil:
+		return c.notStarted(ctx, err)
+	}
+	exit.Stopped = err != nil && c.stop != nil
+	outLines.Flush()
+	errLines.Flush()
+	if p.Poll != nil {
+		p.Poll()
+	}
+	exit.Stderr = errText.String()
+	return exit
+}
+
+func (c *Call) cancel(ctx context.Context) {
+	c.Stop(agent.Failure{Class: agent.Cancelled, Message: context.Cause(ctx).Error()})
+}
+
+func (c *Call) notStarted(ctx context.Context, err error) Exit {
+	if ctx.Err() != nil {
+		c.cancel(ctx)
+	}
+	c.Stop(agent.Failure{Class: agent.Environment, Message: "the agent's program did not start: " + err.Error()})
+	c.Result.Usage = agent.Usage{Basis: agent.Reported}
+	c.Settle()
+	return Exit{Code: -1, Stopped: true}
+}
+
+// idleFailure blames the provider, if the program was waiting to retry.
+func (c *Call) idleFailure(idle time.Duration) agent.Failure {
+	if c.trouble != nil {
+		return *c.trouble
+	}
+	return agent.Failure{Class: agent.BadWork, Message: fmt.Sprintf("the agent showed no sign of life for %s (idle_timeout)", idle)}
+}
+
+// chunks hands a program's output to the goroutine that follows it.
+type chunks chan []byte
+
+func (c chunks) Write(p []byte) (int, error) {
+	c <- append([]byte(nil), p...)
+	return len(p), nil
+}
