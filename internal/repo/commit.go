@@ -1,0 +1,103 @@
+package repo
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// A Commit is one in the store, where each has at most one parent.
+type Commit struct {
+	ID      Hash
+	Tree    Hash
+	Parent  Hash
+	Message string
+	Time    time.Time
+}
+
+// Commit writes a whole tree and a commit of it. The zero parent is none.
+func (s *Store) Commit(whole *Tree, parent Hash, message string, when time.Time) (Hash, error) {
+	if err := s.Put(whole); err != nil {
+		return Hash{}, err
+	}
+	engine := object.Signature{Name: "harness", Email: "harness@localhost", When: when}
+	commit := object.Commit{Author: engine, Committer: engine, Message: message + "\n", TreeHash: whole.ID()}
+	if !parent.IsZero() {
+		commit.ParentHashes = []Hash{parent}
+	}
+	encoded := &plumbing.MemoryObject{}
+	if err := commit.Encode(encoded); err != nil {
+		return Hash{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.objects.SetEncodedObject(encoded)
+}
+
+// ReadCommit loads a commit.
+func (s *Store) ReadCommit(id Hash) (Commit, error) {
+	var decoded object.Commit
+	if err := s.withObject(id, decoded.Decode); err != nil {
+		return Commit{}, err
+	}
+	commit := Commit{ID: id, Tree: decoded.TreeHash, Message: strings.TrimSuffix(decoded.Message, "\n"), Time: decoded.Committer.When}
+	if len(decoded.ParentHashes) > 0 {
+		commit.Parent = decoded.ParentHashes[0]
+	}
+	return commit, nil
+}
+
+// ParseHash reads an object id as Hash.String writes it.
+func ParseHash(text string) Hash { return plumbing.NewHash(text) }
+
+// SetRef keeps a commit under a name below refs/. The store's refs are never
+// packed. They are renamed into place, where go-git would truncate and write.
+func (s *Store) SetRef(name string, id Hash) error {
+	path := filepath.Join(s.dir, "refs", name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".lock", []byte(id.String()+"\n"), 0o666); err != nil {
+		return err
+	}
+	return os.Rename(path+".lock", path)
+}
+
+// DeleteRef forgets a name below refs/.
+func (s *Store) DeleteRef(name string) error {
+	path := filepath.Join(s.dir, "refs", name)
+	err := os.Remove(path)
+	os.Remove(filepath.Dir(path)) // only if it is now empty
+	return err
+}
+
+// A Ref is a name below refs/, and its commit.
+type Ref struct {
+	Name string
+	ID   Hash
+}
+
+// Refs lists the refs below a folder of refs/, sorted by name.
+func (s *Store) Refs(folder string) ([]Ref, error) {
+	var refs []Ref
+	root := filepath.Join(s.dir, "refs")
+	err := filepath.WalkDir(filepath.Join(root, folder), func(path string, e fs.DirEntry, err error) error {
+		if err == nil && !e.IsDir() && !strings.HasSuffix(path, ".lock") {
+			var data []byte
+			if data, err = os.ReadFile(path); err == nil {
+				refs = append(refs, Ref{Name: path[len(root)+1:], ID: ParseHash(strings.TrimSpace(string(data)))})
+			}
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	return refs, err
+}

@@ -1,0 +1,78 @@
+package repo
+
+import (
+	"context"
+	"crypto/sha1"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// The files are already as the user's filters left them, so none applies here.
+const (
+	mirrorAttributes = "* -text -filter -ident -working-tree-encoding\n"
+	mirrorConfig     = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tautocrlf = false\n\tfsmonitor = false\n" +
+		"[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[commit]\n\tgpgsign = false\n" +
+		"[user]\n\tname = harness\n\temail = harness@localhost\n"
+)
+
+// ResetGit makes the folder a new repository whose one commit is its tree, so
+// that git works there and cannot reach the user's. Unless it borrows the
+// store's objects, it gets a copy of that tree's and no others.
+func (m *Mirror) ResetGit(ctx context.Context, borrow bool) error {
+	dir := filepath.Join(m.dir, ".git")
+	if err := RemoveAll(dir); err != nil {
+		return err
+	}
+	// A fixed time gives the same tree the same commit, which build caches like.
+	commit, err := m.store.Commit(m.tree, Hash{}, "The files as this step found them", time.Unix(1e9, 0).UTC())
+	if err != nil {
+		return err
+	}
+	files := map[string]string{
+		"HEAD": "ref: refs/heads/main\n", "refs/heads/main": commit.String() + "\n",
+		"info/attributes": mirrorAttributes, "config": mirrorConfig, "index": string(m.index()),
+	}
+	if borrow {
+		files["objects/info/alternates"] = filepath.Join(m.store.dir, "objects") + "\n"
+	}
+	if err := layOutGitDir(dir, files); err != nil || borrow {
+		return err
+	}
+	pack, err := os.Create(filepath.Join(dir, "objects", "pack", "tree.pack"))
+	if err != nil {
+		return err
+	}
+	defer pack.Close()
+	git := m.store.git()
+	git.stdout = pack
+	if _, err := git.reading(commit.String()+"\n").run(ctx, "pack-objects", "--revs", "--stdout", "--quiet", "--window=0"); err != nil {
+		return err
+	}
+	_, err = m.store.git().run(ctx, "index-pack", pack.Name())
+	return err
+}
+
+// index is version 2 of git's index, with the stats that the mirror holds, so
+// that `git status` reads no file. Every move needs one, and both git and
+// go-git take several times as long as the move itself to write it.
+func (m *Mirror) index() []byte {
+	be := binary.BigEndian
+	data := be.AppendUint32(append(make([]byte, 0, 112*len(m.files)), "DIRC\x00\x00\x00\x02"...), uint32(len(m.files)))
+	uid, gid := uint32(os.Getuid()), uint32(os.Getgid())
+	for path, file := range m.tree.All() {
+		st, start := m.files[path], len(data)
+		for _, field := range [...]uint32{
+			uint32(st.Ctime / 1e9), uint32(st.Ctime % 1e9), uint32(st.Mtime / 1e9), uint32(st.Mtime % 1e9),
+			0, uint32(st.Inode), uint32(file.Mode), uid, gid, uint32(st.Size),
+		} {
+			data = be.AppendUint32(data, field)
+		}
+		data = be.AppendUint16(append(data, file.ID[:]...), uint16(min(len(path), 0xfff)))
+		data = append(data, path...)
+		data = append(data, make([]byte, 8-(len(data)-start)%8)...)
+	}
+	sum := sha1.Sum(data)
+	return append(data, sum[:]...)
+}

@@ -1,0 +1,144 @@
+// Package repo owns everything that knows git: finding the user's repository,
+// seeing its files as git would, the engine's own store, and folders that
+// mirror a tree. It knows nothing of steps.
+//
+// Trees hold files byte for byte as they are on disk, so checkouts and delivery
+// need no filters. Each file also carries the id that git would give it, which
+// is what keys are made of.
+package repo
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"harness.example/harness/internal/proc"
+)
+
+// ErrNoRepository means that a folder is in no git repository.
+var ErrNoRepository = errors.New("not in a git repository")
+
+// A Repo is one working tree of the user's, seen from a project's folder.
+type Repo struct {
+	Root      string // the top of the working tree
+	Prefix    string // the project's folder within Root; "" at the top
+	GitDir    string
+	CommonDir string // differs from GitDir in a linked worktree
+}
+
+// Open finds the repository that holds dir. It starts no process, since a plan
+// with nothing to do should not need one.
+func Open(_ context.Context, dir string) (*Repo, error) {
+	if _, err := proc.LookPath("git", dir, os.Environ()); err != nil {
+		return nil, errors.New("git is not on PATH; harness needs it to see your files, so install it first")
+	}
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for root := dir; ; root = filepath.Dir(root) {
+		if gitDir := gitDirOf(root); gitDir != "" {
+			r := &Repo{Root: root, GitDir: gitDir, CommonDir: gitDir}
+			r.Prefix = strings.TrimPrefix(strings.TrimPrefix(dir, root), "/")
+			if common, err := os.ReadFile(filepath.Join(gitDir, "commondir")); err == nil {
+				r.CommonDir = resolveFrom(gitDir, strings.TrimSpace(string(common)))
+			}
+			return r, nil
+		}
+		if root == filepath.Dir(root) {
+			return nil, fmt.Errorf("%s is %w; run `git init` there first", dir, ErrNoRepository)
+		}
+	}
+}
+
+func gitDirOf(root string) string {
+	dir := filepath.Join(root, ".git")
+	if pointer, err := os.ReadFile(dir); err == nil {
+		dir = resolveFrom(root, strings.TrimSpace(strings.TrimPrefix(string(pointer), "gitdir:")))
+	}
+	if _, err := os.Lstat(filepath.Join(dir, "HEAD")); err != nil {
+		return ""
+	}
+	return dir
+}
+
+func resolveFrom(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Dir is the project's folder.
+func (r *Repo) Dir() string { return filepath.Join(r.Root, r.Prefix) }
+
+// StateDir holds all that the engine keeps for this working tree.
+func (r *Repo) StateDir() string { return filepath.Join(r.GitDir, "harness") }
+
+// ProjectID tells apart the Harnessfiles of one working tree.
+func (r *Repo) ProjectID(harnessfile string) string {
+	sum := sha256.Sum256([]byte(r.fromRoot(harnessfile)))
+	return fmt.Sprintf("%x", sum[:6])
+}
+
+// ProjectDir holds what the engine keeps for one Harnessfile.
+func (r *Repo) ProjectDir(harnessfile string) string {
+	return filepath.Join(r.StateDir(), "projects", r.ProjectID(harnessfile))
+}
+
+// RunsDir holds the journals of one Harnessfile's runs.
+func (r *Repo) RunsDir(harnessfile string) string {
+	return filepath.Join(r.ProjectDir(harnessfile), "runs")
+}
+
+func (r *Repo) fromRoot(path string) string { return join(r.Prefix, path) }
+
+func join(dir, name string) string {
+	if dir == "" || name == "" {
+		return dir + name
+	}
+	return dir + "/" + name
+}
+
+// parent is the folder that holds path; "" at the top.
+func parent(path string) string {
+	return path[:max(strings.LastIndexByte(path, '/'), 0)]
+}
+
+func baseName(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+
+// Head names the branch that is checked out, or the commit if there is none.
+func (r *Repo) Head(ctx context.Context) (string, error) {
+	data, err := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
+	head := strings.TrimPrefix(strings.TrimSpace(string(data)), "ref: ")
+	if head == "refs/heads/.invalid" { // reftable keeps the real one elsewhere
+		return r.git().line(ctx, "rev-parse", "--symbolic-full-name", "HEAD")
+	}
+	return head, err
+}
+
+// Describe is `git describe` for commands, whose checkouts have no history.
+func (r *Repo) Describe(ctx context.Context) string {
+	name, _ := r.git().line(ctx, "describe", "--tags", "--always") // it fails before the first commit
+	return name
+}
+
+// Visible lists the files that git would see below dir, relative to it.
+func Visible(dir string) ([]string, error) {
+	r, err := Open(context.Background(), dir)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := r.Scan(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Project.Paths(), nil
+}

@@ -1,0 +1,139 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Scan sees the working tree as git would: tracked files, and untracked ones
+// that are not ignored. It writes nothing but its stat cache.
+func (r *Repo) Scan(ctx context.Context) (*Snapshot, error) {
+	for tries := 1; ; tries++ {
+		cache, err := r.refresh(ctx)
+		if err == nil {
+			return r.newSnapshot(cache), nil
+		}
+		if tries == 3 || !errors.Is(err, errChanging) && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+}
+
+func (r *Repo) refresh(ctx context.Context) (*statCache, error) {
+	began := time.Now()
+	cache := r.loadStatCache()
+	current, err := r.listIsCurrent(cache)
+	if err != nil {
+		return nil, err
+	}
+	if !current {
+		if cache, err = r.list(ctx, cache, began); err != nil {
+			return nil, err
+		}
+	}
+	stats, err := lstatAll(r.Root, len(cache.files), func(i int) string { return cache.files[i].path })
+	if err != nil {
+		return nil, err
+	}
+	var stale []*seenFile
+	for i := range cache.files {
+		if f := &cache.files[i]; f.stat != stats[i] && !f.sparse {
+			f.stat = stats[i]
+			stale = append(stale, f)
+		}
+	}
+	if current && len(stale) == 0 {
+		return cache, nil
+	}
+	if err := r.rehash(ctx, cache, stale, began); err != nil {
+		return nil, err
+	}
+	r.saveStatCache(cache)
+	return cache, nil
+}
+
+func (r *Repo) listIsCurrent(cache *statCache) (bool, error) {
+	if cache.environment != gitEnvironment() ||
+		slices.ContainsFunc(cache.ruleFiles, func(f seenPath) bool { return statThroughLinks(f.path) != f.stat }) {
+		return false, nil
+	}
+	stats, err := lstatAll(r.Root, len(cache.folders), func(i int) string { return cache.folders[i].path })
+	return slices.EqualFunc(stats, cache.folders, func(now stat, then seenPath) bool { return now == then.stat }), err
+}
+
+// rehash reads the files whose stat changed.
+func (r *Repo) rehash(ctx context.Context, cache *statCache, stale []*seenFile, began time.Time) error {
+	convert := cache.settings.outside
+	for _, rule := range cache.ruleFiles {
+		if baseName(rule.path) == attributesFile {
+			text, _ := os.ReadFile(rule.path)
+			convert.addAttributes(text)
+		}
+	}
+	errs := make([]error, len(stale))
+	askGit := make([]bool, len(stale))
+	inParallel(len(stale), func(i int) {
+		f := stale[i]
+		onDisk, before := f.stat.fileMode(), f.file
+		f.stat, f.file = f.stat.trustedAt(began), File{}
+		if onDisk == 0 || !cache.hasFolder(parent(f.path)) {
+			return // deleted, or now reached through a link
+		}
+		id, hasCR, err := hashFile(r.Root+"/"+f.path, onDisk)
+		if err != nil {
+			errs[i] = fmt.Errorf("cannot read %s: %w", f.path, err)
+		}
+		f.file = File{Mode: cache.settings.mode(onDisk, f.indexMode), ID: id, Blob: id}
+		if f.file.Same(before) {
+			f.file = before
+		} else {
+			askGit[i] = convert.mayApply(f.file.Mode, hasCR)
+		}
+	})
+	var paths []string
+	var converted []*seenFile
+	for i, f := range stale {
+		if errs[i] != nil {
+			return errs[i]
+		}
+		if askGit[i] {
+			paths, converted = append(paths, f.path), append(converted, f)
+		}
+	}
+	blobs, err := hashConverted(ctx, r.git(), paths)
+	for i, blob := range blobs {
+		converted[i].file.Blob = blob
+	}
+	return err
+}
+
+func (s *statCache) hasFolder(path string) bool {
+	_, ok := slices.BinarySearchFunc(s.folders, path, func(f seenPath, path string) int { return strings.Compare(f.path, path) })
+	return ok || path != "" && !isASCII(path) // macOS lists a name in another form than git prints
+}
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 })
+}
+
+// Ignored returns those of the project's paths that the working tree's rules
+// ignore. One that does not exist counts if it would be ignored as a file.
+func (r *Repo) Ignored(ctx context.Context, paths []string) (map[string]bool, error) {
+	// git refuses a path that leads through a link.
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		for dir := parent(path); dir != ""; dir = parent(dir) {
+			if lstat(filepath.Join(r.Dir(), dir)).fileMode() == Symlink {
+				return true
+			}
+		}
+		return false
+	})
+	return checkIgnore(ctx, gitCommand{dir: r.Dir()}, paths)
+}

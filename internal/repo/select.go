@@ -1,0 +1,31 @@
+package repo
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/glob"
+)
+
+// Select yields the files that a set matches, sorted by path. It looks only
+// below the set's roots.
+func (t *Tree) Select(set glob.Set) iter.Seq2[string, File] {
+	return func(yield func(string, File) bool) {
+		set := set.Resolve(t.Has)
+		matching := func(path string, file File) bool { return !set.Match(path) || yield(path, file) }
+		var starts []entry
+		for _, root := range set.Roots() {
+			if root == "" {
+				t.walk("", matching)
+				return
+			} else if file, ok := t.Get(root); ok {
+				starts = append(starts, entry{name: root, file: file})
+			} else if sub := t.Sub(root); sub != nil {
+				starts = append(starts, entry{name: root + "/", sub: sub})
+			}
+		}
+		slices.SortFunc(starts, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+		(&Tree{entries: starts}).walk("", matching)
+	}
+}

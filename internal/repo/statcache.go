@@ -1,0 +1,169 @@
+package repo
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+const statCacheHeader = "harness-stat 1\n"
+
+// A statCache is what the last scan saw. While no rule file and no folder has
+// changed, git would list the same files, so it need not be asked.
+type statCache struct {
+	environment string // the variables that choose git's configuration
+	settings    settings
+	submodules  []string
+	unmerged    []string
+	ruleFiles   []seenPath // absolute
+	folders     []seenPath
+	files       []seenFile // sorted by path
+}
+
+type seenPath struct {
+	path string
+	stat stat
+}
+
+type seenFile struct {
+	seenPath
+	file      File
+	indexMode Mode // 0 when it is not tracked
+	sparse    bool // tracked, and left out of the working tree on purpose
+}
+
+func (r *Repo) statCachePath() string { return filepath.Join(r.StateDir(), "stat") }
+
+// loadStatCache returns an empty cache for one that is missing or damaged.
+func (r *Repo) loadStatCache() *statCache {
+	data, _ := os.ReadFile(r.statCachePath())
+	c := &codec{}
+	cache := &statCache{}
+	if c.open(data, statCacheHeader) {
+		cache.code(c)
+	}
+	return cache
+}
+
+// saveStatCache ignores failure: a repository that cannot be written is only slow.
+func (r *Repo) saveStatCache(cache *statCache) {
+	c := &codec{writing: true, out: []byte(statCacheHeader)}
+	cache.code(c)
+	if os.MkdirAll(r.StateDir(), 0o777) == nil {
+		_ = replaceCache(r.statCachePath(), c.sealed())
+	}
+}
+
+// replaceCache swaps a file in without waiting for the disk: its checksum
+// tells when a crash has torn it.
+func replaceCache(path string, data []byte) error {
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	defer pending.Cleanup()
+	if _, err := pending.Write(data); err != nil {
+		return err
+	}
+	return os.Rename(pending.Name(), path)
+}
+
+func (s *statCache) code(c *codec) {
+	c.text(&s.environment)
+	c.text(&s.settings.digest)
+	for _, flag := range []*bool{&s.settings.ignoreModes, &s.settings.noSymlinks, &s.settings.hasExcludes, &s.settings.outside.lineEnds, &s.settings.outside.anything} {
+		c.flag(flag)
+	}
+	codeList(c, &s.submodules, c.text)
+	codeList(c, &s.unmerged, c.text)
+	codeList(c, &s.ruleFiles, c.path)
+	codeList(c, &s.folders, c.path)
+	codeList(c, &s.files, func(f *seenFile) {
+		c.path(&f.seenPath)
+		codeNumber(c, &f.file.Mode)
+		c.hash(&f.file.ID)
+		c.hash(&f.file.Blob)
+		codeNumber(c, &f.indexMode)
+		c.flag(&f.sparse)
+	})
+}
+
+// A codec reads or writes a flat file through one description of its fields.
+// Reading it is most of what a no-op does besides stat, so it uses no
+// reflection, and its strings share the file's memory.
+type codec struct {
+	writing bool
+	out     []byte
+	in      string
+}
+
+func (c *codec) sealed() []byte {
+	return binary.LittleEndian.AppendUint32(c.out, crc32.ChecksumIEEE(c.out))
+}
+
+func (c *codec) open(data []byte, header string) (ok bool) {
+	end := len(data) - 4
+	if end < 0 || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
+		return false
+	}
+	c.in, ok = strings.CutPrefix(string(data[:end]), header)
+	return ok
+}
+
+func codeNumber[N ~int | ~int64 | ~uint32 | ~uint64](c *codec, n *N) {
+	if c.writing {
+		c.out = binary.AppendUvarint(c.out, uint64(*n))
+		return
+	}
+	value, size := binary.Uvarint([]byte(c.in[:min(len(c.in), binary.MaxVarintLen64)]))
+	*n, c.in = N(value), c.in[size:]
+}
+
+func codeList[T any](c *codec, list *[]T, item func(*T)) {
+	n := len(*list)
+	if codeNumber(c, &n); !c.writing {
+		*list = make([]T, n)
+	}
+	for i := range *list {
+		item(&(*list)[i])
+	}
+}
+
+func (c *codec) text(s *string) {
+	n := len(*s)
+	if codeNumber(c, &n); c.writing {
+		c.out = append(c.out, *s...)
+	} else {
+		*s, c.in = c.in[:n], c.in[n:]
+	}
+}
+
+func (c *codec) flag(b *bool) {
+	n := 0
+	if *b {
+		n = 1
+	}
+	codeNumber(c, &n)
+	*b = n == 1
+}
+
+func (c *codec) hash(h *Hash) {
+	if c.writing {
+		c.out = append(c.out, h[:]...)
+	} else {
+		c.in = c.in[copy(h[:], c.in):]
+	}
+}
+
+func (c *codec) path(p *seenPath) {
+	c.text(&p.path)
+	codeNumber(c, &p.stat.Ctime)
+	codeNumber(c, &p.stat.Mtime)
+	codeNumber(c, &p.stat.Size)
+	codeNumber(c, &p.stat.Inode)
+	codeNumber(c, &p.stat.Mode)
+}

@@ -1,0 +1,281 @@
+package repo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+)
+
+// storeConfig carries the store's format version. Nothing in the store is
+// collected unless we ask, and no attribute applies to its bytes.
+const (
+	storeVersion = "[harness]\n\tformat = 1\n"
+	storeConfig  = "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tcompression = 1\n[gc]\n\tauto = 0\n" + storeVersion
+)
+
+// A Store is the engine's own bare repository. It needs nothing from the user's
+// objects, and is safe across goroutines. A tree is written after all that it
+// holds, so having a tree means having its files.
+type Store struct {
+	dir string
+
+	mu      sync.Mutex // go-git is not safe across goroutines
+	objects *filesystem.Storage
+}
+
+// A DamagedError says that the store lacks, or cannot read, something it had.
+type DamagedError struct {
+	Dir string
+	Err error
+}
+
+func (e *DamagedError) Error() string {
+	return fmt.Sprintf("the store is damaged (%v); remove %s and run again: your files and the lock are safe, and only undelivered work is lost", e.Err, e.Dir)
+}
+
+func (e *DamagedError) Unwrap() error { return e.Err }
+
+// OpenStore opens the working tree's store. Nothing is written until Create.
+func (r *Repo) OpenStore() *Store { return OpenStore(filepath.Join(r.StateDir(), "store.git")) }
+
+// OpenStore opens the store in dir. Nothing is written until Create.
+func OpenStore(dir string) *Store {
+	options := filesystem.Options{KeepDescriptors: true, LargeObjectThreshold: 1 << 20}
+	return &Store{dir: dir, objects: filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte), options)}
+}
+
+// Create makes the store if it is not there, and refuses one of a newer format.
+func (s *Store) Create() error {
+	config, err := os.ReadFile(filepath.Join(s.dir, "config"))
+	if err == nil && bytes.Contains(config, []byte(storeVersion)) {
+		return nil
+	} else if bytes.Contains(config, []byte("[harness]")) {
+		return fmt.Errorf("the store in %s was written by a newer harness; upgrade to use it", s.dir)
+	}
+	return layOutGitDir(s.dir, map[string]string{"HEAD": "ref: refs/heads/main\n", "config": storeConfig})
+}
+
+// layOutGitDir does what `git init` would, without its templates or its cost.
+func layOutGitDir(dir string, files map[string]string) error {
+	for _, folder := range []string{"objects/pack", "objects/info", "refs/heads", "info"} {
+		if err := os.MkdirAll(filepath.Join(dir, folder), 0o777); err != nil {
+			return err
+		}
+	}
+	for name, text := range files {
+		if name != "config" {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+				return err
+			}
+		}
+	}
+	return os.WriteFile(filepath.Join(dir, "config"), []byte(files["config"]), 0o666) // last: it marks the rest as done
+}
+
+// Dir is the store's git directory.
+func (s *Store) Dir() string { return s.dir }
+
+// Close releases the store's open files.
+func (s *Store) Close() error { return s.objects.Close() }
+
+// git runs on the store alone: the user's configuration has no say in it.
+func (s *Store) git() gitCommand {
+	return gitCommand{dir: s.dir, env: []string{"GIT_DIR=" + s.dir, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}}
+}
+
+func (s *Store) tempDir() (string, error) {
+	parent := filepath.Join(filepath.Dir(s.dir), "tmp")
+	if err := os.MkdirAll(parent, 0o777); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "")
+}
+
+func (s *Store) has(id Hash) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.objects.HasEncodedObject(id) == nil
+}
+
+// reindex makes go-git notice packs that the git program added.
+func (s *Store) reindex() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.objects.Reindex()
+}
+
+func (s *Store) withObject(id Hash, use func(plumbing.EncodedObject) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o, err := s.objects.EncodedObject(plumbing.AnyObject, id)
+	if errors.Is(err, plumbing.ErrObjectNotFound) { // another process may have packed it
+		s.objects.Reindex()
+		o, err = s.objects.EncodedObject(plumbing.AnyObject, id)
+	}
+	if err != nil {
+		return &DamagedError{s.dir, fmt.Errorf("object %s: %w", id, err)}
+	}
+	return use(o)
+}
+
+func (s *Store) read(id Hash, use func(r io.Reader, size int64) error) error {
+	return s.withObject(id, func(o plumbing.EncodedObject) error {
+		r, err := o.Reader()
+		if err != nil {
+			return &DamagedError{s.dir, err}
+		}
+		defer r.Close()
+		return use(r, o.Size())
+	})
+}
+
+// ReadFile returns a file's bytes, or a link's target.
+func (s *Store) ReadFile(file File) (data []byte, err error) {
+	err = s.read(file.ID, func(r io.Reader, _ int64) error {
+		data, err = io.ReadAll(r)
+		return err
+	})
+	return data, err
+}
+
+// writeFile creates a file that does not exist yet, and the folders above it.
+func (s *Store) writeFile(path string, file File) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if file.Mode == Symlink {
+		target, err := s.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(string(target), path)
+	}
+	permissions := os.FileMode(0o666)
+	if file.Mode == Executable {
+		permissions = 0o777
+	}
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
+	if err != nil {
+		return err
+	}
+	err = s.read(file.ID, func(r io.Reader, size int64) error {
+		id, _, err := hashContent(out, r, size)
+		if errors.Is(err, errChanging) || err == nil && id != file.ID {
+			return &DamagedError{s.dir, fmt.Errorf("object %s is corrupt", file.ID)}
+		}
+		return err
+	})
+	return errors.Join(err, out.Close())
+}
+
+func (s *Store) write(kind plumbing.ObjectType, data []byte) (Hash, error) {
+	o := &plumbing.MemoryObject{}
+	o.SetType(kind)
+	o.Write(data)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.objects.SetEncodedObject(o)
+}
+
+// AddFile stores a regular file's content.
+func (s *Store) AddFile(data []byte) (File, error) {
+	id, err := s.write(plumbing.BlobObject, data)
+	return File{Mode: Regular, ID: id, Blob: id}, err
+}
+
+func (s *Store) hasTree(t *Tree) bool {
+	if !t.stored.Load() && s.has(t.ID()) {
+		t.stored.Store(true)
+	}
+	return t.stored.Load()
+}
+
+func (s *Store) missingFiles(missing []Change, prefix string, t *Tree) []Change {
+	if s.hasTree(t) {
+		return missing
+	}
+	for _, e := range t.entries {
+		if e.sub != nil {
+			missing = s.missingFiles(missing, prefix+e.name, e.sub)
+		} else if !s.has(e.file.ID) {
+			missing = append(missing, Change{Path: prefix + e.name, New: e.file})
+		}
+	}
+	return missing
+}
+
+// Put writes a tree whose files are all in the store.
+func (s *Store) Put(t *Tree) error {
+	if t = orEmpty(t); s.hasTree(t) {
+		return nil
+	}
+	for _, e := range t.entries {
+		if e.sub != nil {
+			if err := s.Put(e.sub); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := s.write(plumbing.TreeObject, t.encode())
+	t.stored.Store(err == nil)
+	return err
+}
+
+// Tree loads a tree, sharing the folders that it has in common with like. Its
+// files get their Blob when they go through Snapshot.Apply.
+func (s *Store) Tree(id Hash, like *Tree) (*Tree, error) {
+	if like != nil && like.ID() == id {
+		return like, nil
+	}
+	var decoded object.Tree
+	if err := s.withObject(id, decoded.Decode); err != nil {
+		return nil, err
+	}
+	t := &Tree{entries: make([]entry, len(decoded.Entries))}
+	for i, e := range decoded.Entries {
+		if Mode(e.Mode) != folderMode {
+			t.entries[i] = entry{name: e.Name, file: File{Mode: Mode(e.Mode), ID: e.Hash, Blob: e.Hash}}
+			continue
+		}
+		sub, err := s.Tree(e.Hash, like.Sub(e.Name))
+		if err != nil {
+			return nil, err
+		}
+		t.entries[i] = entry{name: e.Name + "/", sub: sub}
+	}
+	t.stored.Store(true)
+	return t, nil
+}
+
+// Patch is the difference between two trees, in a form that `git apply` takes.
+func (s *Store) Patch(ctx context.Context, a, b *Tree) ([]byte, error) {
+	return s.diffTrees(ctx, a, b, "--binary")
+}
+
+// ReadablePatch is like Patch, but only names binary files.
+func (s *Store) ReadablePatch(ctx context.Context, a, b *Tree) (string, error) {
+	patch, err := s.diffTrees(ctx, a, b, "--patch")
+	return strings.ToValidUTF8(string(patch), "\uFFFD"), err
+}
+
+func (s *Store) diffTrees(ctx context.Context, a, b *Tree, format string) ([]byte, error) {
+	if a.ID() == b.ID() {
+		return nil, nil
+	}
+	if err := errors.Join(s.Put(a), s.Put(b)); err != nil {
+		return nil, err
+	}
+	return s.git().run(ctx, "diff-tree", "-r", "-M", format, a.ID().String(), b.ID().String())
+}

@@ -1,0 +1,80 @@
+package workspace
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"harness.example/harness/internal/repo"
+)
+
+// CacheDir is our part of the user's cache folder. All of it may be deleted.
+func CacheDir() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no cache folder for checkouts: %w", err)
+	}
+	return filepath.Join(resolveExisting(cache), "harness"), nil
+}
+
+func projectKey(r *repo.Repo, harnessfile string) string {
+	sum := sha256.Sum256([]byte(r.ProjectDir(harnessfile)))
+	return fmt.Sprintf("%x", sum[:6])
+}
+
+// CheckoutsDir makes the folder of one project's checkouts.
+func CheckoutsDir(r *repo.Repo, harnessfile string) (string, error) {
+	cache, err := CacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "checkouts", projectKey(r, harnessfile))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", fmt.Errorf("cannot make a folder for checkouts (set XDG_CACHE_HOME to choose another): %w", err)
+	}
+	// Some people keep their home folder in git.
+	return dir, os.WriteFile(filepath.Join(cache, ".gitignore"), []byte("*\n"), 0o666)
+}
+
+// A Project is one that the user has run.
+type Project struct {
+	Version int    `json:"version"`
+	Dir     string `json:"dir"`
+	File    string `json:"file"`
+	RunsDir string `json:"runs_dir"`
+}
+
+// Register notes a project, for the views that cover all of the user's.
+func Register(r *repo.Repo, harnessfile string) error {
+	cache, err := CacheDir()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Join(cache, "projects"), 0o700); err != nil {
+		return err
+	}
+	data, _ := json.Marshal(Project{Version: 1, Dir: r.Dir(), File: harnessfile, RunsDir: r.RunsDir(harnessfile)})
+	return os.WriteFile(filepath.Join(cache, "projects", projectKey(r, harnessfile)+".json"), data, 0o666)
+}
+
+// Projects lists the registered projects that still have runs.
+func Projects() ([]Project, error) {
+	cache, err := CacheDir()
+	if err != nil {
+		return nil, err
+	}
+	entries, _ := os.ReadDir(filepath.Join(cache, "projects"))
+	var projects []Project
+	for _, e := range entries {
+		var project Project
+		data, _ := os.ReadFile(filepath.Join(cache, "projects", e.Name()))
+		if json.Unmarshal(data, &project) == nil && project.Version == 1 {
+			if _, err := os.Stat(project.RunsDir); err == nil {
+				projects = append(projects, project)
+			}
+		}
+	}
+	return projects, nil
+}

@@ -1,0 +1,89 @@
+package workspace
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/proc"
+	"harness.example/harness/internal/repo"
+)
+
+// A Checkout is lent to one user until Release.
+type Checkout struct {
+	pool    *Pool
+	slot    *slot
+	options Options
+	project *repo.Tree // what it held when it was lent
+	whole   *repo.Tree
+}
+
+// Dir is the project's folder in the checkout.
+func (c *Checkout) Dir() string { return filepath.Join(c.slot.top, c.pool.Snapshot.Repo.Prefix) }
+
+// Scratch is a folder outside the checkout that its processes may write. It is
+// empty when the checkout is lent.
+func (c *Checkout) Scratch() string { return filepath.Join(c.slot.dir, "scratch") }
+
+// Shell describes a script run in the project's shell.
+func (c *Checkout) Shell(script string, extra map[string]string) proc.Spec {
+	return proc.Spec{
+		Argv:    append(slices.Clone(c.pool.Project.Settings.Shell), script),
+		Dir:     c.Dir(),
+		Env:     c.Env(extra),
+		Sandbox: c.Sandbox(),
+	}
+}
+
+// Release gives the checkout back. No process may still be running in it.
+func (c *Checkout) Release() {
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	if c.slot != nil {
+		c.pool.idle[c.slot.kind] = append(c.pool.idle[c.slot.kind], c.slot)
+		c.slot = nil
+	}
+}
+
+// Capture returns what was changed since the checkout was lent, committed or
+// not, with its files saved in the store. Paths are from the project's folder,
+// so those outside it start with "../". Nothing may run in it afterwards.
+func (c *Checkout) Capture(ctx context.Context, mayWrite func(path string) bool) ([]repo.Change, error) {
+	p, setup := c.pool, &c.slot.setup
+	captured, err := c.slot.mirror.Capture(ctx, p.Snapshot,
+		func(path string) bool { return mayWrite(p.fromProject(path)) },
+		func(path string) bool {
+			return p.isKept(path) || p.isCopy(path) || slices.Contains(setup.Ignored, path)
+		})
+	if err != nil {
+		return nil, err
+	}
+	var changes []repo.Change
+	untouched := 0
+	for _, change := range captured.Changes {
+		if !change.Old.Exists() && setup.Created[change.Path] == change.New.ID.String() {
+			untouched++
+			continue
+		}
+		change.Path = p.fromProject(change.Path)
+		changes = append(changes, change)
+	}
+	if untouched < len(setup.Created) {
+		err = c.slot.forgetSetup()
+	}
+	return changes, err
+}
+
+// fromProject turns a path from the repository's top into one from the project.
+func (p *Pool) fromProject(path string) string {
+	prefix := p.Snapshot.Repo.Prefix
+	if prefix == "" {
+		return path
+	}
+	relative, _ := filepath.Rel(prefix, path)
+	return relative
+}
+
+// Outside reports whether a captured path lies outside the project.
+func Outside(path string) bool { return path == ".." || strings.HasPrefix(path, "../") }

@@ -1,0 +1,98 @@
+package workspace
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/repo"
+)
+
+func (p *Pool) baseEnv(ctx context.Context) []string {
+	r := p.Snapshot.Repo
+	return append(repo.WithoutGitVariables(os.Environ()), "HARNESS_GIT_DESCRIBE="+r.Describe(ctx), "HARNESS_GIT_DIR="+r.GitDir)
+}
+
+// Env is the user's environment, with extra added and every path that leads
+// into the user's working tree pointed at the checkout.
+func (c *Checkout) Env(extra map[string]string) []string { return c.env(extra, nil) }
+
+func (c *Checkout) env(extra map[string]string, alsoAllowed []string) []string {
+	values := map[string]string{}
+	for _, pair := range c.pool.env {
+		if name, value, _ := strings.Cut(pair, "="); name != "OLDPWD" && (c.pool.passesOn(name) || slices.Contains(alsoAllowed, name)) {
+			values[name] = value
+		}
+	}
+	maps.Copy(values, extra)
+	env := make([]string, 0, len(values)+1)
+	for name, value := range values {
+		if name != "PWD" && name != "HOME" {
+			value = c.redirect(value)
+		} else if name == "PWD" {
+			continue
+		}
+		env = append(env, name+"="+value)
+	}
+	slices.Sort(env)
+	return append(env, "PWD="+c.Dir())
+}
+
+func (c *Checkout) redirect(value string) string {
+	if !strings.Contains(value, "/") {
+		return value
+	}
+	parts := strings.Split(value, ":")
+	for i, part := range parts {
+		if rest, ok := c.pool.inUsersTree(part); ok {
+			parts[i] = filepath.Join(c.slot.top, rest)
+		}
+	}
+	return strings.Join(parts, ":")
+}
+
+// inUsersTree returns an absolute path's place in the user's working tree.
+func (p *Pool) inUsersTree(path string) (rest string, ok bool) {
+	r := p.Snapshot.Repo
+	if !filepath.IsAbs(path) {
+		return "", false
+	}
+	known, cached := p.resolved.Load(path)
+	if !cached {
+		known = resolveExisting(filepath.Clean(path))
+		p.resolved.Store(path, known)
+	}
+	resolved := known.(string)
+	if rest, ok = below(r.Root, filepath.Clean(path)); !ok {
+		rest, ok = below(r.Root, resolved)
+	}
+	if _, inGit := below(r.GitDir, resolved); !ok || inGit {
+		return "", false
+	}
+	if _, inCheckout := below(p.dir, resolved); inCheckout {
+		return "", false
+	}
+	// Where the home folder is in the repository, so are caches and tools.
+	if _, homeInside := below(r.Root, os.Getenv("HOME")); homeInside {
+		whole := p.Snapshot.Whole(p.Snapshot.Project)
+		return rest, rest == "" || whole.Has(rest) || whole.Sub(rest) != nil
+	}
+	return rest, true
+}
+
+func resolveExisting(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
+		return resolved
+	}
+	return filepath.Join(resolveExisting(filepath.Dir(path)), filepath.Base(path))
+}
+
+func below(folder, path string) (rest string, ok bool) {
+	if path == folder {
+		return "", true
+	}
+	return strings.CutPrefix(path, folder+"/")
+}

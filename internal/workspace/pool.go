@@ -1,0 +1,169 @@
+// Package workspace lends checkouts: folders in the user's cache that hold one
+// version of the repository, prepared as the workspace block says, with an
+// environment and a sandbox that keep their processes away from the user's tree.
+// What runs in them is left to its callers.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/lang"
+)
+
+// A Use keeps checkouts apart, so that no check runs where a generator wrote.
+type Use string
+
+const (
+	Agent   Use = "agent"
+	Command Use = "command"
+	Check   Use = "check"
+	Judge   Use = "judge"
+)
+
+// Config is what a pool needs to know.
+type Config struct {
+	Project  *lang.Project
+	Snapshot *repo.Snapshot // already saved in Store
+	Store    *repo.Store
+	Warn     func(message string) // may be nil
+}
+
+// A Pool reuses checkouts, within a run and between runs. It is safe across
+// goroutines and processes.
+type Pool struct {
+	Config
+	dir      string
+	env      []string
+	confined bool
+	copy     glob.Set
+	keep     glob.Set
+	inputs   glob.Set
+	copies   []string // the files that copy matches, from the repository's top
+
+	resolved sync.Map // paths in the environment, with their links followed
+
+	mu    sync.Mutex
+	slots []*slot
+	idle  map[string][]*slot
+}
+
+// A slot is one checkout's place. Its path never changes, so compilers' caches hit.
+type slot struct {
+	kind   string
+	dir    string // holds the checkout, and beside it what its processes may not write
+	top    string // the checkout
+	lock   *flock.Flock
+	mirror *repo.Mirror
+	setup  setupState
+	copied map[string]os.FileInfo
+}
+
+// NewPool refuses a set-up in which a check could test the wrong tree.
+func NewPool(ctx context.Context, config Config) (*Pool, error) {
+	workspace := config.Project.Workspace
+	p := &Pool{
+		Config: config,
+		copy:   glob.New(workspace.Copy), keep: glob.New(workspace.Keep), inputs: glob.New(workspace.Inputs),
+		idle: map[string][]*slot{},
+	}
+	if p.Warn == nil {
+		p.Warn = func(string) {}
+	}
+	var err error
+	if p.dir, err = CheckoutsDir(config.Snapshot.Repo, config.Project.File); err != nil {
+		return nil, err
+	}
+	if p.copies, err = p.findCopies(); err != nil {
+		return nil, err
+	}
+	p.env = p.baseEnv(ctx)
+	if err := p.checkVirtualenvs(); err != nil {
+		return nil, err
+	}
+	p.confined, err = p.probeSandbox(ctx)
+	return p, err
+}
+
+// Options adjust one use of a checkout.
+type Options struct {
+	// Hide leaves files of the project out, and keeps them from being read
+	// through the store or the user's tree.
+	Hide func(path string) bool
+	// OnlyProject also leaves out the rest of the repository.
+	OnlyProject bool
+	// NoNetwork applies in a strict sandbox.
+	NoNetwork bool
+	// SetupMayFail lends the checkout even so, to someone who can repair it.
+	SetupMayFail bool
+}
+
+// Acquire lends a checkout that holds exactly a version of the project, the
+// rest of the repository, and what the workspace block adds.
+func (p *Pool) Acquire(ctx context.Context, use Use, project *repo.Tree, options Options) (*Checkout, error) {
+	kind := string(use)
+	if options.Hide != nil {
+		kind += "-private" // its kept caches have never seen what is hidden
+		project = project.Without(options.Hide)
+	}
+	whole := p.Snapshot.Whole(project)
+	if options.OnlyProject {
+		whole = (*repo.Tree)(nil).Graft(p.Snapshot.Repo.Prefix, project)
+	}
+	s, err := p.take(kind, whole)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a checkout: %w", err)
+	}
+	c := &Checkout{pool: p, slot: s, options: options, project: project, whole: whole}
+	if err := c.prepare(ctx); err != nil {
+		if _, failed := errors.AsType[*SetupError](err); !failed || !options.SetupMayFail {
+			c.Release()
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (p *Pool) take(kind string, like *repo.Tree) (*slot, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if idle := p.idle[kind]; len(idle) > 0 {
+		p.idle[kind] = idle[:len(idle)-1]
+		return idle[len(idle)-1], nil
+	}
+	for n := 1; ; n++ {
+		dir := filepath.Join(p.dir, fmt.Sprintf("%s-%d", kind, n))
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+		lock := flock.New(filepath.Join(dir, "lock"))
+		if locked, err := lock.TryLock(); err != nil {
+			return nil, err
+		} else if !locked {
+			continue
+		}
+		// Some tools name things after their folder, so it has the user's name.
+		top := filepath.Join(dir, "tree", filepath.Base(p.Snapshot.Repo.Root))
+		s := &slot{kind: kind, dir: dir, top: top, lock: lock, mirror: repo.OpenMirror(top, p.Store, like), copied: map[string]os.FileInfo{}}
+		s.setup = readSetupState(s.setupPath())
+		p.slots = append(p.slots, s)
+		return s, nil
+	}
+}
+
+// Close gives the checkouts back for a later run. None may still be lent.
+func (p *Pool) Close() error {
+	var err error
+	for _, s := range p.slots {
+		err = errors.Join(err, s.mirror.Close(), s.lock.Close())
+	}
+	return err
+}

@@ -1,0 +1,187 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"harness.example/harness/internal/proc"
+	"harness.example/harness/internal/repo"
+)
+
+const setupTimeout = time.Hour
+
+// A SetupError is the workspace's setup command failing on some tree.
+type SetupError struct {
+	Command string
+	Exit    int
+	Output  string // its head and tail
+}
+
+func (e *SetupError) Error() string {
+	return fmt.Sprintf("the workspace's setup failed (exit %d): %s\n%s", e.Exit, e.Command, e.Output)
+}
+
+// setupState is what setup left in a checkout. Paths are from its top.
+type setupState struct {
+	Version int               `json:"version"`
+	Key     string            `json:"key"`
+	Ignored []string          `json:"ignored,omitempty"`
+	Created map[string]string `json:"created,omitempty"` // files that git would see, and their ids
+
+	above map[string]bool // the folders that lead to those
+}
+
+func (s *slot) setupPath() string { return filepath.Join(s.dir, "setup.json") }
+
+func readSetupState(path string) setupState {
+	var state setupState
+	data, _ := os.ReadFile(path)
+	if json.Unmarshal(data, &state) != nil || state.Version != 1 {
+		return setupState{}
+	}
+	return state.indexed()
+}
+
+func (s setupState) indexed() setupState {
+	s.above = map[string]bool{}
+	add := func(path string) {
+		for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
+			s.above[dir] = true
+		}
+	}
+	for _, path := range s.Ignored {
+		add(path)
+	}
+	for path := range s.Created {
+		add(path)
+	}
+	return s
+}
+
+func (s *slot) forgetSetup() error {
+	s.setup = setupState{}
+	s.mirror.Recheck()
+	if err := os.Remove(s.setupPath()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// setupKey also says whether setup is due: it waits for one of its inputs.
+func (p *Pool) setupKey(project *repo.Tree) (key string, due bool) {
+	w := p.Project.Workspace
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %q %q %q\n", w.Setup, p.Project.Settings.Shell, p.copies, w.Keep)
+	due = p.inputs.Empty()
+	for path, file := range project.Select(p.inputs) {
+		fmt.Fprintf(h, "%q %o %s\n", path, file.Mode, file.ID)
+		due = true
+	}
+	return fmt.Sprintf("%x", h.Sum(nil)), due && w.Setup != ""
+}
+
+func (c *Checkout) prepare(ctx context.Context) error {
+	s := c.slot
+	key, due := c.pool.setupKey(c.project)
+	current := s.setup.Key == key && !slices.ContainsFunc(s.setup.Ignored, func(path string) bool {
+		_, err := os.Lstat(filepath.Join(s.top, path))
+		return err != nil
+	})
+	if !current {
+		if err := s.forgetSetup(); err != nil {
+			return err
+		}
+	}
+	if err := c.reset(ctx); err != nil || current {
+		return err
+	}
+	state := setupState{Version: 1, Key: key}
+	if due {
+		if err := c.runSetup(ctx, &state); err != nil {
+			if _, failed := errors.AsType[*SetupError](err); failed {
+				return errors.Join(err, c.reset(ctx))
+			}
+			return err
+		}
+	}
+	s.setup = state.indexed()
+	if due { // setup may have changed the tree's own files
+		if err := c.reset(ctx); err != nil {
+			return err
+		}
+	}
+	data, _ := json.Marshal(state)
+	return os.WriteFile(s.setupPath(), data, 0o666)
+}
+
+func (c *Checkout) reset(ctx context.Context) error {
+	if err := c.slot.mirror.Move(c.whole, c.spare); err != nil {
+		return err
+	}
+	return errors.Join(
+		os.MkdirAll(c.Dir(), 0o777), c.bringCopies(),
+		c.slot.mirror.ResetGit(ctx, c.options.Hide == nil),
+		repo.RemoveAll(c.Scratch()), os.Mkdir(c.Scratch(), 0o700),
+	)
+}
+
+func (c *Checkout) runSetup(ctx context.Context, state *setupState) error {
+	p := c.pool
+	output := proc.NewCapture(4<<10, 12<<10)
+	spec := c.Shell(p.Project.Workspace.Setup, nil)
+	spec.Stdout, spec.Stderr = output, output
+	if spec.Sandbox != nil {
+		spec.Sandbox.NoNetwork = false
+	}
+	limited, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	exit, err := proc.Run(limited, spec)
+	if err != nil && ctx.Err() == nil && limited.Err() != nil {
+		fmt.Fprintf(output, "\nIt was stopped after %s.", setupTimeout)
+		exit = 124
+	} else if err != nil {
+		return err
+	}
+	if exit != 0 {
+		return &SetupError{Command: p.Project.Workspace.Setup, Exit: exit, Output: strings.TrimSpace(output.String())}
+	}
+	left, err := c.slot.mirror.Capture(ctx, p.Snapshot, func(string) bool { return false },
+		func(path string) bool { return p.isKept(path) || p.isCopy(path) })
+	state.Ignored, state.Created = left.Ignored, map[string]string{}
+	for _, change := range left.Changes {
+		if !change.Old.Exists() {
+			state.Created[change.Path] = change.New.ID.String()
+		}
+	}
+	return err
+}
+
+// spare keeps what the workspace block put in a checkout, and nothing else.
+func (c *Checkout) spare(path string) repo.Sparing {
+	p, setup := c.pool, &c.slot.setup
+	if p.isKept(path) || c.slot.copied[path] != nil || setup.Created[path] != "" || slices.Contains(setup.Ignored, path) {
+		return repo.Spare
+	}
+	leadsToMore := func(root string) bool {
+		root = filepath.Join(p.Snapshot.Repo.Prefix, root)
+		return root == "." || strings.HasPrefix(root+"/", path+"/") || strings.HasPrefix(path, root+"/")
+	}
+	if setup.above[path] || slices.ContainsFunc(p.keep.Roots(), leadsToMore) || slices.ContainsFunc(p.copy.Roots(), leadsToMore) {
+		return repo.Descend
+	}
+	return repo.Remove
+}
+
+func (p *Pool) isKept(path string) bool {
+	path = p.fromProject(path)
+	return !Outside(path) && p.keep.Match(path)
+}
