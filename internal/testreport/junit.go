@@ -1,0 +1,109 @@
+package testreport
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"io"
+	"strings"
+)
+
+type junitCase struct {
+	Name     string      `xml:"name,attr"`
+	Class    string      `xml:"classname,attr"`
+	Status   string      `xml:"status,attr"` // GoogleTest and CTest
+	Failures []junitNote `xml:"failure"`
+	Errors   []junitNote `xml:"error"`
+	Skipped  []junitNote `xml:"skipped"`
+}
+
+type junitNote struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func (n junitNote) String() string {
+	message, text := strings.TrimSpace(n.Message), strings.TrimSpace(n.Text)
+	if !strings.Contains(text, message) {
+		text = strings.TrimSpace(message + "\n" + text)
+	}
+	return clip(text)
+}
+
+func readJUnit(r io.Reader) (Report, error) {
+	decoder := xml.NewDecoder(r)
+	// Read has already turned the bytes into UTF-8.
+	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
+	var (
+		report Report
+		suites []string
+		rooted bool
+		text   int
+	)
+	for {
+		token, err := decoder.Token()
+		switch {
+		case err != nil && !rooted:
+			return nil, ErrNotReport
+		case errors.Is(err, io.EOF):
+			return report, nil
+		case err != nil:
+			return nil, err
+		}
+		switch element := token.(type) {
+		case xml.EndElement:
+			if element.Name.Local == "testsuite" {
+				suites = suites[:len(suites)-1]
+			}
+		case xml.StartElement:
+			name := element.Name.Local
+			if !rooted && name != "testsuites" && name != "testsuite" {
+				return nil, ErrNotReport
+			}
+			rooted = true
+			switch name {
+			case "testsuite":
+				suites = append(suites, attribute(element, "name"))
+			case "testcase":
+				var c junitCase
+				if err := decoder.DecodeElement(&c, &element); err != nil {
+					return nil, err
+				}
+				if len(report) == maxTests {
+					return nil, errTooMany
+				}
+				test := c.test(suites)
+				if text += len(test.Message); text > maxText {
+					test.Message = ""
+				}
+				report = append(report, test)
+			}
+		}
+	}
+}
+
+func (c junitCase) test(suites []string) Test {
+	test := Test{Suite: c.Class, Name: cmp.Or(c.Name, "(unnamed)"), State: Passed}
+	// Node's runner gives every case the class "test", and nests its suites.
+	if c.Class == "" || c.Class == "test" {
+		test.Suite = strings.Join(suites, ".")
+	}
+	switch failures := append(c.Failures, c.Errors...); {
+	case len(c.Skipped) > 0 && len(failures) == 0:
+		test.State, test.Message = Skipped, c.Skipped[0].String()
+	case len(failures) > 0:
+		test.State, test.Message = Failed, failures[0].String()
+	case c.Status == "notrun" || c.Status == "disabled":
+		test.State = Skipped
+	}
+	return test
+}
+
+func attribute(element xml.StartElement, name string) string {
+	for _, a := range element.Attr {
+		if a.Name.Local == name {
+			return a.Value
+		}
+	}
+	return ""
+}

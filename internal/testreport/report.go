@@ -1,0 +1,135 @@
+// Package testreport reads what test runners say about each test, as JUnit XML
+// or the events of `go test -json`, and compares two such reports. Running the
+// tests, and what a difference means for a check, is left to the verifiers.
+package testreport
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+)
+
+// ErrNotReport means that a file is something other than a test report.
+var ErrNotReport = errors.New("neither JUnit XML nor the output of go test -json")
+
+const (
+	maxTests   = 1_000_000
+	maxMessage = 2000     // bytes kept of one test's message
+	maxText    = 16 << 20 // bytes kept of all messages together
+)
+
+var errTooMany = errors.New("it holds more than 1,000,000 tests")
+
+// A State is how a test ended.
+type State string
+
+const (
+	Passed  State = "passed"
+	Failed  State = "failed"
+	Skipped State = "skipped"
+	Gone    State = "gone" // only in the result of Lost
+)
+
+// A Test is one test's result.
+type Test struct {
+	Suite string // its package, class or file
+	// Name is empty when the suite failed outside any test, as by not compiling.
+	Name    string
+	State   State
+	Message string
+}
+
+// ID names the test across runs.
+func (t Test) ID() string {
+	if t.Suite == "" || t.Name == "" {
+		return t.Suite + t.Name
+	}
+	return t.Suite + "." + t.Name
+}
+
+// A Report is the tests of one run, in the order that they were reported.
+type Report []Test
+
+// Ran counts the tests that passed or failed.
+func (r Report) Ran() int {
+	n := 0
+	for _, t := range r {
+		if t.Name != "" && t.State != Skipped {
+			n++
+		}
+	}
+	return n
+}
+
+// Failures returns the tests and suites that failed.
+func (r Report) Failures() Report {
+	var failed Report
+	for _, t := range r {
+		if t.State == Failed {
+			failed = append(failed, t)
+		}
+	}
+	return failed
+}
+
+// IDs returns the tests' ids, sorted. Tests that share an id each count.
+func (r Report) IDs() []string {
+	ids := make([]string, len(r))
+	for i, t := range r {
+		ids[i] = t.ID()
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// Without returns the report less one test for each of the ids.
+func (r Report) Without(ids []string) Report {
+	left := map[string]int{}
+	for _, id := range ids {
+		left[id]++
+	}
+	var rest Report
+	for _, t := range r {
+		if left[t.ID()] > 0 {
+			left[t.ID()]--
+		} else {
+			rest = append(rest, t)
+		}
+	}
+	return rest
+}
+
+// Read reads a report file in either format.
+func Read(r io.Reader) (Report, error) {
+	// Runners copy a test's colour codes into XML, which forbids them.
+	controls := runes.Predicate(func(c rune) bool { return c < ' ' && !unicode.IsSpace(c) || c == '\f' || c == '\v' })
+	text := bufio.NewReader(transform.NewReader(r, transform.Chain(
+		xunicode.BOMOverride(xunicode.UTF8.NewDecoder()), runes.Remove(controls))))
+	start, _ := text.Peek(512)
+	if strings.HasPrefix(strings.TrimSpace(string(start)), "<") {
+		return readJUnit(text)
+	}
+	stream := NewGoStream(io.Discard)
+	if _, err := io.Copy(stream, text); err != nil {
+		return nil, err
+	}
+	return stream.Report()
+}
+
+// clip keeps the start and the end of a long message: runners put the cause at
+// either.
+func clip(message string) string {
+	if len(message) <= maxMessage {
+		return message
+	}
+	const gap = "\n[...]\n"
+	half := (maxMessage - len(gap)) / 2
+	return strings.ToValidUTF8(message[:half]+gap+message[len(message)-half:], "")
+}
