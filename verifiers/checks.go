@@ -1,0 +1,150 @@
+package verifiers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/shortcuts"
+	"harness.example/harness/internal/testreport"
+	"harness.example/harness/lang"
+)
+
+// checksOf returns a step's checks. Services that no check would start get one,
+// so that a server that the change broke fails here and not in front of the evaluator.
+func checksOf(step *lang.Step) []lang.Check {
+	if len(step.Checks) == 0 && len(step.Services) > 0 {
+		return []lang.Check{{Name: "services", Run: "exit 0"}}
+	}
+	return step.Checks
+}
+
+// checks runs all of the step's checks, so that the feedback is complete.
+func (p *proof) checks(ctx context.Context) (*finding.Layer, error) {
+	var items []finding.Item
+	for _, check := range checksOf(p.Step) {
+		o, err := p.check(ctx, check)
+		if err != nil {
+			return nil, err
+		}
+		if len(o.tolerated) > 0 {
+			if p.verdict.Tolerated == nil {
+				p.verdict.Tolerated = map[string][]string{}
+			}
+			p.verdict.Tolerated[check.Name] = o.tolerated.IDs()
+		}
+		item := o.item()
+		if o.unstarted != "" {
+			// What stopped this check would stop the rest, and no criterion is to blame.
+			item.Criterion = false
+			items = append(items, item)
+			break
+		}
+		items = append(items, item)
+	}
+	if len(items) == 0 {
+		return nil, nil
+	}
+	layer := newLayer(finding.Checks, items)
+	layer.Summary = count(len(items), "check") + " passed"
+	if failed := named(items, finding.Fail); len(failed) > 0 {
+		layer.Summary = fmt.Sprintf("%d of %s failed: %s", len(failed), count(len(checksOf(p.Step)), "check"), list(failed))
+	}
+	return layer, nil
+}
+
+func (p *proof) check(ctx context.Context, check lang.Check) (*outcome, error) {
+	allowed := p.failingOn(ctx, p.Base, p.Step, check)
+	switch {
+	case p.Adopt:
+		allowed = allowAll
+	case p.Repair || !p.changed():
+		// Comparing files with themselves would allow every failure.
+		allowed = func(testreport.Report) ([]string, error) { return p.Known[check.Name], nil }
+	}
+	o, err := p.settle(ctx, p.Candidate, p.Step, check, allowed)
+	if err == nil && o.problem == "" && check.Report != "" && p.changed() {
+		err = p.findLostTests(ctx, o)
+	}
+	if err == nil && o.problem == "" && check.FailFirst && !p.Landing && !p.Repair && (p.changed() || p.Generated) {
+		err = p.failFirst(ctx, o)
+	}
+	return o, err
+}
+
+// findLostTests fails a check that went green by no longer running a test.
+func (p *proof) findLostTests(ctx context.Context, o *outcome) error {
+	before, err := p.run(ctx, p.Base, p.Step, o.check, 0)
+	if err != nil || len(before.tests) == 0 {
+		return err
+	}
+	lost := testreport.Lost(before.tests, o.tests, "")
+	if len(lost) > 0 { // only now is it worth reading the change, to find renames
+		removed, err := p.removedText(repo.Diff(p.Base, p.Candidate))
+		if err != nil {
+			return err
+		}
+		lost = testreport.Lost(before.tests, o.tests, removed)
+	}
+	o.blamed = slices.DeleteFunc(lost, func(t testreport.Test) bool {
+		return slices.ContainsFunc(p.Step.AllowShortcuts, func(rule string) bool { return loses(rule, t.State) })
+	})
+	if len(o.blamed) > 0 {
+		o.problem = fmt.Sprintf("%s passed before the change and no longer ran: %s", count(len(o.blamed), "test"), list(o.blamed.IDs()))
+	}
+	return nil
+}
+
+// loses reports whether a shortcut rule, when allowed, may leave a test in that state.
+func loses(rule string, state testreport.State) bool {
+	switch rule {
+	case "test_deleted", "test_hidden", "test_excluded":
+		return state == testreport.Gone
+	case "test_skipped":
+		return state == testreport.Skipped
+	}
+	return rule == "test_focused"
+}
+
+// failFirst fails a check that also passes with the change's tests on the old code.
+func (p *proof) failFirst(ctx context.Context, o *outcome) error {
+	tests := slices.DeleteFunc(repo.Diff(p.Base, p.Candidate), func(c repo.Change) bool { return !shortcuts.IsTest(c.Path) })
+	// What still fails with the new code shows nothing by failing without it.
+	stillFailing := func(testreport.Report) ([]string, error) { return o.tolerated.IDs(), nil }
+	old, err := p.settle(ctx, p.Base.With(tests), p.Step, o.check, stillFailing)
+	if err != nil {
+		return err
+	}
+	if old.problem != "" && old.problem != noTestRan {
+		return nil
+	}
+	o.problem = "fail_first: the check also passes with the change's tests on the old code, so they do not test the change"
+	if len(tests) == 0 {
+		o.problem = "fail_first: the check also passes on the old code, and the change has no test file; add a test that fails without the change"
+	}
+	return nil
+}
+
+// Preflight tries the checks that a step shares with others, before anything is
+// paid for, and returns those that are already red or cannot start.
+func (v *Verifier) Preflight(ctx context.Context, step *lang.Step, tree *repo.Tree) ([]finding.Item, error) {
+	var red []finding.Item
+	for _, check := range step.Checks {
+		if check.Verifier == "" || check.FailFirst {
+			continue
+		}
+		o, err := v.settle(ctx, tree, step, check, allowAll)
+		if err != nil {
+			return nil, err
+		}
+		if o.problem != "" {
+			red = append(red, o.item())
+		}
+		if o.unstarted != "" {
+			break
+		}
+	}
+	return red, v.hiddenIn(tree, []*lang.Step{step}).redactItems(red)
+}

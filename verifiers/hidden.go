@@ -1,0 +1,110 @@
+package verifiers
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/lang"
+)
+
+const (
+	shortestQuote = 8  // a shorter line, such as `});`, is in every test
+	longestQuote  = 48 // runners cut long lines, so only the start is looked for
+	redacted      = "[hidden]"
+)
+
+var colourCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]") })
+
+// hiddenTests keeps the source of hidden tests out of all that a generator may
+// read. Any check can print it, not only the one that hides it.
+type hiddenTests struct {
+	globs []glob.Set
+	// quotes indexes the files' lines by their first bytes.
+	quotes func() (map[string][]string, error)
+}
+
+func (v *Verifier) hiddenIn(tree *repo.Tree, steps []*lang.Step) *hiddenTests {
+	h := &hiddenTests{}
+	seen := map[string]bool{}
+	for _, step := range steps {
+		for _, check := range step.Checks {
+			if key := strings.Join(check.Hidden, "\x00"); key != "" && !seen[key] {
+				seen[key] = true
+				h.globs = append(h.globs, glob.New(check.Hidden))
+			}
+		}
+	}
+	h.quotes = sync.OnceValues(func() (map[string][]string, error) {
+		quotes := map[string][]string{}
+		for _, change := range h.removals(tree) {
+			data, err := v.source(change.Old)
+			if err != nil {
+				return nil, err
+			}
+			for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
+				if line = strings.TrimRight(strings.TrimSpace(line), ";,{ "); len(line) >= shortestQuote {
+					quotes[line[:shortestQuote]] = append(quotes[line[:shortestQuote]], line[:min(len(line), longestQuote)])
+				}
+			}
+		}
+		return quotes, nil
+	})
+	return h
+}
+
+func (h *hiddenTests) removals(tree *repo.Tree) []repo.Change {
+	var changes []repo.Change
+	seen := map[string]bool{}
+	for _, set := range h.globs {
+		for path, file := range tree.Select(set) {
+			if !seen[path] {
+				seen[path] = true
+				changes = append(changes, repo.Change{Path: path, Old: file})
+			}
+		}
+	}
+	return changes
+}
+
+// strip returns tree without the hidden tests.
+func (h *hiddenTests) strip(tree *repo.Tree) *repo.Tree { return tree.With(h.removals(tree)) }
+
+// redactItems edits items in place.
+func (h *hiddenTests) redactItems(items []finding.Item) error {
+	quotes, err := h.quotes()
+	if err != nil || len(quotes) == 0 {
+		return err
+	}
+	for i := range items {
+		item := &items[i]
+		item.Message, item.Output = redact(item.Message, quotes), redact(item.Output, quotes)
+		for j := range item.Tests {
+			item.Tests[j].Message = redact(item.Tests[j].Message, quotes)
+		}
+		for j := range item.Evidence {
+			item.Evidence[j].Output = redact(item.Evidence[j].Output, quotes)
+		}
+	}
+	return nil
+}
+
+// redact cuts each line of text at the point where it quotes a hidden line.
+func redact(text string, quotes map[string][]string) string {
+	lines := strings.Split(colourCodes().ReplaceAllString(text, ""), "\n")
+	for i, line := range lines {
+	search:
+		for at := 0; at+shortestQuote <= len(line); at++ {
+			for _, quote := range quotes[line[at:at+shortestQuote]] {
+				if strings.HasPrefix(line[at:], quote) {
+					lines[i] = line[:at] + redacted
+					break search
+				}
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,185 @@
+package verifiers
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
+)
+
+// maxAsks is the first call, and two more for answers that cannot be used.
+const maxAsks = 3
+
+// A Subject is one step to judge.
+type Subject struct {
+	Step   *lang.Step
+	Base   *repo.Tree        // what to show the difference from; nil shows none
+	Layers []finding.Layer   // those that it has passed
+	Waived map[string]string // criterion to the reason that a person gave
+}
+
+// Ask makes one fresh call to an agent in a checkout, with env added. Its
+// errors end the judging; a Result with a Failure is an answer that is missing.
+type Ask func(ctx context.Context, checkout *workspace.Checkout, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error)
+
+// Judge asks the evaluator about all subjects at once, and returns a verdict for
+// each: a contract layer, a quality layer, or both. The status Unsure is neither
+// a pass nor the generator's fault. attach keeps a screenshot and returns its name.
+func (v *Verifier) Judge(ctx context.Context, tree *repo.Tree, subjects []Subject, ask Ask, attach func(name string, data []byte) string) ([]Verdict, error) {
+	var steps []*lang.Step
+	var questions []question
+	verdicts := make([]Verdict, len(subjects))
+	for i, subject := range subjects {
+		steps = append(steps, subject.Step)
+		if q := newQuestion(subjects, i); len(q.criteria)+len(q.scores) > 0 {
+			questions = append(questions, q)
+		} else {
+			verdicts[i] = q.verdict(&answer{})
+		}
+	}
+	if len(questions) == 0 {
+		return verdicts, nil
+	}
+	hidden := v.hiddenIn(tree, steps)
+	h := &hearing{Verifier: v, view: newView(tree, steps, hidden), served: hidden.strip(tree), ask: ask}
+	defer h.close()
+
+	// One step's broken service must not keep the others from being judged.
+	for _, q := range questions {
+		failure, err := h.serve(ctx, q.Step)
+		if err != nil {
+			return nil, err
+		}
+		if failure != nil {
+			verdicts[q.index] = q.inconclusive(failure.unstarted, failure.output)
+		} else {
+			h.questions = append(h.questions, q)
+		}
+	}
+	if len(h.questions) > 0 {
+		if err := h.hear(ctx, verdicts, attach); err != nil {
+			return nil, err
+		}
+	}
+	for _, verdict := range verdicts {
+		for _, layer := range verdict.Layers {
+			if err := hidden.redactItems(layer.Items); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return verdicts, nil
+}
+
+// A hearing is one call of Judge.
+type hearing struct {
+	*Verifier
+	view      *view
+	served    *repo.Tree // what services run on
+	ask       Ask
+	questions []question
+	stages    []*stage
+}
+
+// hear fills in the verdict of each question.
+func (h *hearing) hear(ctx context.Context, verdicts []Verdict, attach func(string, []byte) string) error {
+	brief, err := h.brief(ctx)
+	if err != nil {
+		return err
+	}
+	problem, output := "", ""
+	for range maxAsks {
+		a, pictures, faults, err := h.askOnce(ctx, brief)
+		if err != nil {
+			failure, err := unstarted(ctx, err)
+			if err != nil {
+				return err
+			}
+			problem, output = failure.unstarted, failure.output
+			break
+		}
+		if a != nil {
+			album := keepScreenshots(a, pictures, attach)
+			for _, q := range h.questions {
+				verdicts[q.index] = q.verdict(a)
+				if first := &verdicts[q.index].Layers[0]; len(album) > 0 {
+					first.Items = append(first.Items, finding.Item{Name: "screenshots", Status: finding.Pass,
+						Message: "taken by the evaluator, and not cited", Evidence: album})
+				}
+			}
+			return nil
+		}
+		brief.Faults = faults[:min(len(faults), 20)]
+		problem = fmt.Sprintf("the evaluator gave no usable answer in %d calls; in the last, %s", maxAsks, clip(faults[0], 500))
+		output = clip(strings.Join(brief.Faults, "\n"), 4<<10)
+	}
+	for _, q := range h.questions {
+		verdicts[q.index] = q.inconclusive(problem, output)
+	}
+	return nil
+}
+
+// askOnce takes a new checkout, so that no call sees the edits of the one before.
+func (h *hearing) askOnce(ctx context.Context, brief *brief) (a *answer, pictures map[string][]byte, faults []string, err error) {
+	checkout, err := h.pool.Acquire(ctx, workspace.Judge, h.view.tree, h.view.options)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	defer checkout.Release()
+	if err := clearScreenshots(checkout.Dir()); err != nil {
+		return nil, nil, nil, err
+	}
+	prompt, err := render("evaluator.tmpl", brief)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	env := h.env()
+	env["PLAYWRIGHT_MCP_OUTPUT_DIR"] = filepath.Join(checkout.Dir(), screenshotFolder)
+	result, err := h.ask(ctx, checkout, env, prompt, answerSchema(h.questions))
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	if result.Failure != nil {
+		return nil, nil, []string{"the call ended without an answer: " + result.Failure.Message}, nil
+	}
+	pictures = readScreenshots(checkout.Dir())
+	a, faults, err = readAnswer(result.Answer, h.questions, h.witness(h.view, checkout.Dir(), result, pictures))
+	return a, pictures, faults, err
+}
+
+// keepScreenshots attaches every picture, points the answer's evidence at the
+// attachments, and returns those that it does not cite.
+func keepScreenshots(a *answer, pictures map[string][]byte, attach func(string, []byte) string) (uncited []finding.Evidence) {
+	if attach == nil {
+		return nil
+	}
+	citations := map[string][]*finding.Evidence{}
+	for _, r := range a.Criteria {
+		for i := range r.Evidence {
+			citations[r.Evidence[i].Screenshot] = append(citations[r.Evidence[i].Screenshot], &r.Evidence[i])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(pictures)) {
+		kept := attach(path.Base(name), pictures[name])
+		for _, e := range citations[name] {
+			e.Screenshot = kept
+		}
+		if citations[name] == nil {
+			uncited = append(uncited, finding.Evidence{Screenshot: kept})
+		}
+	}
+	return uncited
+}

@@ -1,0 +1,132 @@
+package verifiers
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/testreport"
+	"harness.example/harness/lang"
+)
+
+// maxListed bounds the tests that one item names.
+const maxListed = 50
+
+const noTestRan = "no test ran"
+
+// An outcome is a run, read as one step's check.
+type outcome struct {
+	*run
+	check     lang.Check
+	problem   string // empty if it passed
+	blamed    testreport.Report
+	tolerated testreport.Report
+	firstTry  *outcome // set if it passed only when run again
+}
+
+// An allowance returns the ids of the tests that may fail. It is asked only
+// once some have, since answering may take a run.
+type allowance func(failures testreport.Report) ([]string, error)
+
+func allowAll(failures testreport.Report) ([]string, error) { return failures.IDs(), nil }
+
+// failingOn allows the tests that fail on base.
+func (v *Verifier) failingOn(ctx context.Context, base *repo.Tree, step *lang.Step, check lang.Check) allowance {
+	return func(testreport.Report) ([]string, error) {
+		before, err := v.settle(ctx, base, step, check, allowNone)
+		if err != nil {
+			return nil, err
+		}
+		return before.tests.Failures().IDs(), nil
+	}
+}
+
+func allowNone(testreport.Report) ([]string, error) { return nil, nil }
+
+// settle runs a check until it passes or its retries are spent.
+func (v *Verifier) settle(ctx context.Context, tree *repo.Tree, step *lang.Step, check lang.Check, allowed allowance) (*outcome, error) {
+	var first *outcome
+	for try := 0; ; try++ {
+		r, err := v.run(ctx, tree, step, check, try)
+		if err != nil {
+			return nil, err
+		}
+		o, err := read(r, check, allowed)
+		switch {
+		case err != nil:
+			return nil, err
+		case o.problem == "":
+			o.firstTry = first
+			return o, nil
+		case try >= check.Retries:
+			return o, nil
+		case first == nil:
+			first = o
+		}
+	}
+}
+
+// read decides whether a run passed. Both its exit status and its report must
+// say so, as either can be made to lie.
+func read(r *run, check lang.Check, allowed allowance) (*outcome, error) {
+	o := &outcome{run: r, check: check, blamed: r.tests.Failures()}
+	switch {
+	case r.unstarted != "":
+		o.problem = r.unstarted
+		return o, nil
+	case r.cutAfter > 0 || r.elapsed > timeout(check):
+		o.problem = fmt.Sprintf("timed out after %s", timeout(check))
+		return o, nil
+	}
+	if check.AllowPreexisting && len(o.blamed) > 0 && r.noReport == "" {
+		ids, err := allowed(o.blamed)
+		if err != nil {
+			return nil, err
+		}
+		fresh := o.blamed.Without(ids)
+		o.blamed, o.tolerated = fresh, o.blamed.Without(fresh.IDs())
+	}
+	switch {
+	case len(o.blamed) > 0:
+		o.problem = fmt.Sprintf("%s failed: %s", count(len(o.blamed), "test"), list(o.blamed.IDs()))
+	case r.exit != 0 && (len(o.tolerated) == 0 || r.exit > 125): // above that, the shell reports a crash
+		o.problem = fmt.Sprintf("exit status %d", r.exit)
+	case r.noReport != "":
+		o.problem = r.noReport
+	case check.Report != "" && r.tests.Ran() == 0:
+		o.problem = noTestRan
+	}
+	return o, nil
+}
+
+func (o *outcome) item() finding.Item {
+	item := finding.Item{
+		Name: o.check.Name, Status: finding.Pass, Criterion: o.check.Criterion,
+		Command: o.check.Run, Output: o.output, Seconds: o.elapsed.Round(time.Millisecond).Seconds(),
+	}
+	tests := o.blamed
+	switch {
+	case o.problem != "":
+		item.Status, item.Message = finding.Fail, o.problem
+	case o.firstTry != nil:
+		item.Flaky, item.Message = true, "flaky: it passed only when run again; at first, "+o.firstTry.problem
+		item.Output, tests = o.firstTry.output, o.firstTry.blamed
+	case o.check.Report != "":
+		item.Message = count(o.tests.Ran(), "test") + " ran"
+	}
+	if len(o.tolerated) > 0 {
+		item.Message += fmt.Sprintf("; %s already failed before: %s", count(len(o.tolerated), "test"), list(o.tolerated.IDs()))
+	}
+	if o.culprit != "" {
+		item.Command = o.culprit
+	}
+	for _, t := range tests[:min(len(tests), maxListed)] {
+		item.Tests = append(item.Tests, finding.Test{Name: t.ID(), State: string(t.State), Message: t.Message})
+	}
+	if len(o.check.Hidden) > 0 && len(item.Tests) > 0 {
+		item.Output = "" // names and messages say enough
+	}
+	return item
+}

@@ -1,0 +1,92 @@
+package verifiers
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
+)
+
+const inertSuffix = ".inert"
+
+// instructsAgents reports whether an agent program obeys a file or folder of
+// this name. Case is ignored, as it is by macOS.
+func instructsAgents(name string) bool {
+	switch strings.ToLower(name) {
+	case "claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md",
+		".claude", ".codex", ".agents", ".gemini", ".opencode",
+		"opencode.json", "opencode.jsonc", ".mcp.json", ".env":
+		return true
+	}
+	return false
+}
+
+// inertName also moves a name that merely looks renamed, so that no planted
+// file can take the place of the real one.
+func inertName(path string) string {
+	parts := strings.Split(path, "/")
+	for i, part := range parts {
+		stem := part
+		for strings.HasSuffix(stem, inertSuffix) {
+			stem = strings.TrimSuffix(stem, inertSuffix)
+		}
+		if instructsAgents(stem) {
+			parts[i] += inertSuffix
+		}
+	}
+	return strings.Join(parts, "/")
+}
+
+// A view is the tree as an evaluator or reviewer gets it: without hidden tests
+// or what its steps may not read, and with inert names for the files that
+// instruct agents.
+type view struct {
+	options  workspace.Options
+	visible  *repo.Tree        // under the real names
+	tree     *repo.Tree        // what is checked out
+	original map[string]string // inert name to real name
+}
+
+func newView(tree *repo.Tree, steps []*lang.Step, hidden *hiddenTests) *view {
+	w := &view{original: map[string]string{}}
+	var readable []glob.Set
+	if !slices.ContainsFunc(steps, func(s *lang.Step) bool { return len(s.Reads) == 0 }) {
+		for _, s := range steps {
+			readable = append(readable, glob.New(s.Reads), glob.New(s.Writes), glob.New(s.Inputs), glob.New(s.Context))
+		}
+	}
+	if len(readable)+len(hidden.globs) > 0 {
+		w.options.OnlyProject = readable != nil
+		w.options.Hide = func(path string) bool {
+			path = cmp.Or(w.original[path], path)
+			return matchesAny(hidden.globs, path) || readable != nil && !matchesAny(readable, path)
+		}
+	}
+	w.visible = w.restrict(tree)
+	var removals, additions []repo.Change
+	for path, file := range w.visible.All() {
+		if inert := inertName(path); inert != path {
+			w.original[inert] = path
+			removals = append(removals, repo.Change{Path: path, Old: file})
+			additions = append(additions, repo.Change{Path: inert, New: file})
+		}
+	}
+	w.tree = w.visible.With(removals).With(additions)
+	return w
+}
+
+// restrict returns tree less what may not be seen.
+func (w *view) restrict(tree *repo.Tree) *repo.Tree {
+	if w.options.Hide == nil {
+		return tree
+	}
+	return tree.Without(w.options.Hide)
+}
+
+func matchesAny(sets []glob.Set, path string) bool {
+	return slices.ContainsFunc(sets, func(s glob.Set) bool { return s.Match(path) })
+}
