@@ -29,6 +29,10 @@ type Project struct {
 	Secrets []string
 
 	Warnings []Diagnostic
+
+	request   request
+	byName    map[string]*Step
+	instances map[string][]string // by block
 }
 
 // LockFile is the name of the project's lock within Dir.

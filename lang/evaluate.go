@@ -1,0 +1,245 @@
+package lang
+
+import (
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// A symbol is what an expression can refer to, such as var.model or step.store.
+type symbol struct{ kind, name string }
+
+func (s symbol) String() string { return s.kind + "." + s.name }
+
+// symbolOf returns what a reference starts with. The name is empty if it has none.
+func symbolOf(ref hcl.Traversal) symbol { return symbol{ref.RootName(), keyAt(ref, 1)} }
+
+func keyAt(ref hcl.Traversal, i int) string {
+	if i >= len(ref) {
+		return ""
+	}
+	switch part := ref[i].(type) {
+	case hcl.TraverseAttr:
+		return part.Name
+	case hcl.TraverseIndex:
+		if part.Key.Type() == cty.String {
+			return part.Key.AsString()
+		}
+	}
+	return ""
+}
+
+// declare notes every name, so that the order of blocks does not matter.
+func (l *loader) declare(root *block) {
+	for _, b := range root.blocks {
+		switch s := (symbol{b.spec.name, b.label}); s.kind {
+		case "variable":
+			l.declared[symbol{"var", b.label}] = true
+		case "step":
+			l.declared[s] = true
+		case "agent", "verifier", "rubric", "requirement":
+			l.declared[s] = true
+			l.values[s] = cty.ObjectVal(map[string]cty.Value{"kind": cty.StringVal(s.kind), "name": cty.StringVal(s.name)})
+		case "locals":
+			for _, a := range b.attrs {
+				local := symbol{"local", a.syntax.Name}
+				if l.declared[local] {
+					l.errorf(a.syntax.NameRange, "Duplicate local", "`%s` is already declared. Give one of them another name.", local)
+				}
+				l.declared[local] = true
+			}
+		}
+	}
+}
+
+// A view reads a block's attributes, for one instance if it has several.
+type view struct {
+	*loader
+	block *block
+	each  *cty.Value
+}
+
+// A result is an evaluated attribute.
+type result struct {
+	each  *cty.Value
+	value any  // nil when null or bad
+	bad   bool // the cause is reported already
+}
+
+func (l *loader) view(b *block) view { return view{loader: l, block: b} }
+
+func (v view) in(b *block) view { return view{v.loader, b, v.each} }
+
+// get returns an attribute's value, or its default.
+func get[T any](v view, name string) T {
+	value := v.result(name).value
+	if value == nil {
+		value = v.block.spec.attr(name).fallback
+	}
+	typed, _ := value.(T)
+	return typed
+}
+
+func (v view) result(name string) result {
+	if a := v.block.attr(name); a != nil {
+		return v.evaluate(a)
+	}
+	return result{}
+}
+
+// has reports whether the attribute is set, even if wrongly.
+func (v view) has(name string) bool {
+	r := v.result(name)
+	return r.bad || r.value != nil
+}
+
+// own reports whether the attribute is set, and not by defaults.
+func (v view) own(name string) bool { return v.has(name) && !v.block.attr(name).inherited }
+
+// valueAt is where the attribute's value stands, or else where the block does.
+func (b *block) valueAt(name string) hcl.Range {
+	if a := b.attr(name); a != nil {
+		return a.syntax.Expr.Range()
+	}
+	return b.at
+}
+
+func (v view) at(name string) hcl.Range { return v.block.valueAt(name) }
+
+// evaluateUnused finds the errors in what no instance has read.
+func (v view) evaluateUnused() {
+	v.each = new(cty.DynamicVal)
+	v.block.walk(func(a *attribute) {
+		if a.last == nil && !a.usesEach {
+			v.evaluate(a)
+		} else if a.last == nil {
+			v.value(a)
+		}
+	})
+}
+
+func (v view) evaluate(a *attribute) result {
+	if a.last != nil && (!a.usesEach || a.last.each == v.each) {
+		return *a.last
+	}
+	r := &result{each: v.each}
+	switch value := v.value(a); {
+	case !value.IsWhollyKnown():
+		if r.bad = true; !v.failed {
+			v.errorf(a.syntax.Expr.Range(), "Unknown value", "The value of `%s` cannot be worked out.", a.spec.name)
+		}
+	case !value.IsNull():
+		r.value = a.spec.typ.decode(input{v.loader, a, value})
+		r.bad = r.value == nil
+	case a.spec.fallback == required{}:
+		r.bad = true
+		v.errorf(a.syntax.Expr.Range(), "Missing `"+a.spec.name+"`", "It cannot be null.")
+	}
+	a.last = r
+	return *r
+}
+
+// value evaluates an expression with only what it names in scope, which keeps
+// loading linear. After an error the value is unknown, and so is all that is
+// made from it, so that one mistake is reported once.
+func (v view) value(a *attribute) cty.Value {
+	context, secret := v.context, false
+	if len(a.refs) > 0 {
+		context = v.context.NewChild()
+		context.Variables = map[string]cty.Value{}
+		scope := map[string]map[string]cty.Value{}
+		for _, ref := range a.refs {
+			s := symbolOf(ref)
+			value := v.lookUp(s, ref)
+			if s.kind == "each" || s.name == "" || !isScope(s.kind) {
+				context.Variables[s.kind] = value
+			} else if scope[s.kind] == nil {
+				scope[s.kind] = map[string]cty.Value{s.name: value}
+			} else {
+				scope[s.kind][s.name] = value
+			}
+		}
+		for kind, names := range scope {
+			if _, broken := context.Variables[kind]; !broken {
+				context.Variables[kind] = cty.ObjectVal(names)
+			}
+		}
+	}
+	value, diagnostics := a.syntax.Expr.Value(context)
+	if !diagnostics.HasErrors() {
+		return value
+	}
+	for _, used := range context.Variables {
+		secret = secret || used.ContainsMarked()
+	}
+	for _, d := range diagnostics {
+		// These quote values, perhaps changed past what masking would find.
+		if secret && (strings.Contains(d.Summary, "function argument") || strings.Contains(d.Summary, "function call") || strings.Contains(d.Summary, "object key")) {
+			d.Detail = "The details are left out, since the expression uses a sensitive value."
+		}
+	}
+	v.addHCL(diagnostics)
+	return cty.DynamicVal
+}
+
+func isScope(kind string) bool {
+	switch kind {
+	case "var", "local", "step", "agent", "verifier", "rubric", "requirement":
+		return true
+	}
+	return false
+}
+
+func (v view) lookUp(s symbol, ref hcl.Traversal) cty.Value {
+	at := ref.SourceRange()
+	value, ready := v.values[s]
+	switch {
+	case ready && s.kind == "step" && keyAt(ref, 2) == "result" && v.refusePlanned("step", "result", at):
+	case ready:
+		return value
+	case s.kind == "each" && v.each != nil:
+		return *v.each
+	case s.kind == "each":
+		v.errorf(at, "No `each` here", "`each` exists only within a step that has `for_each`.")
+	case v.refusePlanned("", s.kind, at):
+	case !isScope(s.kind):
+		v.errorf(at, "Unknown name", "`%s` means nothing here. %s", s.kind, v.explainBareName(s.kind, at))
+	case s.name == "":
+		v.errorf(at, "Incomplete reference", "Name one directly, as in `%s.NAME`.", s.kind)
+	case v.declared[s]:
+		v.errorf(at, "Not available here", "`%s` is not known yet. A variable's default refers to nothing, its validation only to variables, and only steps depend on steps.", s)
+	default:
+		v.errorf(at, "Unknown "+strings.Replace(s.kind, "var", "variable", 1), "`%s` is not declared. %s", s, v.suggestSymbol(s))
+	}
+	return cty.DynamicVal
+}
+
+func (l *loader) explainBareName(name string, at hcl.Range) string {
+	for _, kind := range []string{"var", "local", "step", "agent", "verifier", "rubric", "requirement"} {
+		if s := (symbol{kind, name}); l.declared[s] {
+			return "Did you mean `" + s.String() + "`?"
+		}
+	}
+	if at.Filename == l.quoted && strings.HasSuffix(string(l.text[max(0, at.Start.Byte-2):at.Start.Byte]), "${") {
+		return strings.ReplaceAll(shellVariableHint, "...", name)
+	}
+	if near := suggest(name, []string{"var", "local", "step", "agent", "verifier", "rubric", "requirement", "each"}); strings.HasSuffix(near, "?") {
+		return near
+	}
+	return "If it is text, put it in double quotes."
+}
+
+func (l *loader) suggestSymbol(s symbol) string {
+	const enough = 100 // each suggestion looks at every name
+	if len(l.found) > enough {
+		return ""
+	}
+	var names []string
+	for other := range l.declared {
+		if other.kind == s.kind {
+			names = append(names, other.name)
+		}
+	}
+	return suggest(s.name, names)
+}

@@ -1,0 +1,175 @@
+package lang
+
+import (
+	"container/heap"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dominikbraun/graph"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// A declaration is a step block or a local: the things that refer to each other.
+type declaration struct {
+	symbol symbol
+	step   *block // with defaults
+	local  *attribute
+
+	steps    map[stepReference]bool // referred to outside `needs`, also through locals
+	referred bool
+	cyclic   bool
+}
+
+// A stepReference is step.LABEL, or step.LABEL["key"].
+type stepReference struct{ label, key string }
+
+func (d *declaration) references(visit func(a *attribute, ref hcl.Traversal)) {
+	b := d.step
+	if b == nil {
+		b = &block{attrs: []*attribute{d.local}}
+	}
+	b.walk(func(a *attribute) {
+		for _, ref := range a.refs {
+			visit(a, ref)
+		}
+	})
+}
+
+// orderDeclarations returns each declaration after those that it refers to, and reports cycles.
+func (l *loader) orderDeclarations(root *block) []*declaration {
+	all := map[symbol]*declaration{}
+	defaults := root.first("defaults")
+	for _, b := range root.all("step") {
+		s := symbol{"step", b.label}
+		all[s] = &declaration{symbol: s, step: withDefaults(b, defaults)}
+	}
+	for _, b := range root.all("locals") {
+		for _, a := range b.attrs {
+			s := symbol{"local", a.syntax.Name}
+			all[s] = &declaration{symbol: s, local: a}
+		}
+	}
+
+	// None of the library's errors can arise, but for an edge that is there already.
+	g := graph.New(func(d *declaration) symbol { return d.symbol }, graph.Directed())
+	for _, d := range all {
+		_ = g.AddVertex(d)
+	}
+	for _, d := range all {
+		d.references(func(_ *attribute, ref hcl.Traversal) {
+			if target := all[symbolOf(ref)]; target != nil {
+				target.referred, d.cyclic = true, d.cyclic || target == d
+				_ = g.AddEdge(d.symbol, target.symbol)
+			}
+		})
+	}
+	// Components come out after all that they lead to. The library's own sorts are quadratic.
+	components, _ := graph.StronglyConnectedComponents(g)
+	order := make([]*declaration, 0, len(all))
+	for _, component := range components {
+		if len(component) > 1 || all[component[0]].cyclic {
+			l.reportCycle(component, all)
+		}
+		for _, s := range component {
+			all[s].findSteps(all)
+			order = append(order, all[s])
+		}
+	}
+	return order
+}
+
+// findSteps leaves out `needs`, whose value says more exactly which steps it means.
+func (d *declaration) findSteps(all map[symbol]*declaration) {
+	d.references(func(a *attribute, ref hcl.Traversal) {
+		target := all[symbolOf(ref)]
+		if target == nil || d.step != nil && a.spec.name == "needs" {
+			return
+		}
+		if d.steps == nil {
+			d.steps = map[stepReference]bool{}
+		}
+		if target.step != nil {
+			d.steps[stepReference{target.symbol.name, keyAt(ref, 2)}] = true
+		} else {
+			maps.Copy(d.steps, target.steps)
+		}
+	})
+}
+
+// reportCycle names the shortest way round from the component's first member.
+func (l *loader) reportCycle(component []symbol, all map[symbol]*declaration) {
+	type arrival struct {
+		from symbol
+		at   hcl.Range
+	}
+	members := map[symbol]bool{}
+	for _, s := range component {
+		members[s], all[s].cyclic, l.values[s] = true, true, cty.DynamicVal
+	}
+	start := slices.MinFunc(component, func(a, b symbol) int { return strings.Compare(a.String(), b.String()) })
+	arrivals := map[symbol]arrival{}
+	for queue := []symbol{start}; len(queue) > 0; queue = queue[1:] {
+		all[queue[0]].references(func(_ *attribute, ref hcl.Traversal) {
+			next := symbolOf(ref)
+			if _, seen := arrivals[next]; members[next] && !seen {
+				arrivals[next], queue = arrival{queue[0], ref.SourceRange()}, append(queue, next)
+			}
+		})
+	}
+	names, last := []string{start.String()}, arrivals[start]
+	for ; last.from != start; last = arrivals[last.from] {
+		names = append(names, last.from.String())
+	}
+	names = append(names, start.String())
+	slices.Reverse(names)
+	l.errorf(last.at, "Dependency cycle", "%s. Each waits for the next; remove one of these references.", strings.Join(names, " -> "))
+}
+
+func (l *loader) loadLocal(d *declaration) {
+	if value := l.view(nil).value(d.local); !d.cyclic {
+		l.values[d.symbol] = value
+	}
+}
+
+// sortSteps puts each step after its needs, and otherwise by name. It reports
+// whether that was possible.
+func (p *Project) sortSteps() bool {
+	slices.SortFunc(p.Steps, func(a, b *Step) int { return strings.Compare(a.Name, b.Name) })
+	waiting, neededBy := make([]int, len(p.Steps)), make(map[string][]int, len(p.Steps))
+	var ready positions
+	for i, s := range p.Steps {
+		for _, need := range s.Needs {
+			neededBy[need] = append(neededBy[need], i)
+		}
+		if waiting[i] = len(s.Needs); waiting[i] == 0 {
+			ready = append(ready, i)
+		}
+	}
+	sorted := make([]*Step, 0, len(p.Steps))
+	for len(ready) > 0 {
+		s := p.Steps[heap.Pop(&ready).(int)]
+		sorted = append(sorted, s)
+		for _, i := range neededBy[s.Name] {
+			if waiting[i]--; waiting[i] == 0 {
+				heap.Push(&ready, i)
+			}
+		}
+	}
+	p.Steps, sorted = sorted, p.Steps
+	return len(sorted) == len(p.Steps)
+}
+
+// positions is a heap, smallest first.
+type positions []int
+
+func (h positions) Len() int           { return len(h) }
+func (h positions) Less(i, j int) bool { return h[i] < h[j] }
+func (h positions) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *positions) Push(x any)        { *h = append(*h, x.(int)) }
+func (h *positions) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

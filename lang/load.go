@@ -1,0 +1,162 @@
+package lang
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Options says which Harnessfile to load, and with which variables.
+type Options struct {
+	Dir  string // default: the current folder
+	File string // absolute, or relative to Dir; default: Harnessfile
+
+	// Vars override VarFiles, of which later ones win, and those override
+	// HARNESS_VAR_name in Env. A nil Env is this process's.
+	Vars     map[string]string
+	VarFiles []string // on disk: absolute, or relative to Dir
+	Env      []string
+
+	// FS is rooted at the Harnessfile's folder. The default is the disk.
+	FS fs.FS
+	// Files lists what fileset() sees. The default is the files that git would
+	// see or, with FS, all of FS. It is called only if fileset() is.
+	Files func() ([]string, error)
+}
+
+// A request is all that loading depends on but the project's files, fixed by
+// Load so that Reload sees the same.
+type request struct {
+	dir, file string
+	vars      map[string]string
+	envVars   map[string]string
+	varFiles  []varFile
+}
+
+// A loader holds the state of one load.
+type loader struct {
+	reporter
+	request
+	tree    *tree
+	project *Project
+	planned map[string]string
+
+	declared  map[symbol]bool
+	values    map[symbol]cty.Value // those that are evaluated so far
+	context   *hcl.EvalContext     // the functions
+	agents    map[string]*Agent
+	verifiers map[string]layers
+	rubrics   map[string]*Rubric
+	instances map[string][]string // block name -> step names, sorted
+	origins   map[*Step]*block
+}
+
+// Load reads a Harnessfile. When that or its variables are at fault, the error
+// is an *Error that holds every problem found.
+func Load(o Options) (*Project, error) {
+	inDir := func(name string) string {
+		if filepath.IsAbs(name) {
+			return name
+		}
+		return filepath.Join(o.Dir, name)
+	}
+	file, err := filepath.Abs(inDir(cmp.Or(o.File, "Harnessfile")))
+	if err != nil {
+		return nil, err
+	}
+	if o.Env == nil {
+		o.Env = os.Environ()
+	}
+	r := request{dir: filepath.Dir(file), file: filepath.Base(file), vars: maps.Clone(o.Vars), envVars: variablesIn(o.Env)}
+	for _, name := range o.VarFiles {
+		data, err := readVarFile(inDir(name))
+		if err != nil {
+			return nil, singleError("Cannot read a variable file", fmt.Sprintf("%s: %v.", name, withoutPath(err)))
+		}
+		r.varFiles = append(r.varFiles, varFile{name, data})
+	}
+	return r.load(o.FS, o.Files)
+}
+
+// Reload loads the project again from other files, with the same variables.
+// The arguments are as in Options.
+func (p *Project) Reload(fsys fs.FS, files func() ([]string, error)) (*Project, error) {
+	return p.request.load(fsys, files)
+}
+
+func (r request) load(fsys fs.FS, files func() ([]string, error)) (*Project, error) {
+	l := &loader{
+		request:   r,
+		tree:      newTree(r.dir, r.file, fsys, files),
+		project:   &Project{Dir: r.dir, File: r.file, request: r, byName: map[string]*Step{}},
+		planned:   planned(),
+		declared:  map[symbol]bool{},
+		values:    map[symbol]cty.Value{},
+		agents:    map[string]*Agent{},
+		verifiers: map[string]layers{},
+		rubrics:   map[string]*Rubric{},
+		instances: map[string][]string{},
+		origins:   map[*Step]*block{},
+	}
+	l.context = &hcl.EvalContext{Functions: functions(l.tree), Variables: map[string]cty.Value{}}
+
+	src, err := readRegular(l.tree.fsys, r.file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, singleError(fmt.Sprintf("No %s in %s", r.file, r.dir),
+			"Run `harness init` to write one, or name another with -C DIR or -f FILE.")
+	} else if err != nil {
+		return nil, singleError("Cannot read "+r.file, fmt.Sprintf("%s: %v.", filepath.Join(r.dir, r.file), withoutPath(err)))
+	}
+	if body := l.parse(r.file, src); body != nil {
+		l.build(l.shape(schema(), body))
+	}
+	diagnostics := l.finish()
+	if l.failed {
+		return nil, &Error{diagnostics}
+	}
+	p := l.project
+	p.Warnings, p.instances = diagnostics, l.instances
+	p.Sources, p.Filesets = slices.Sorted(maps.Keys(l.tree.sources)), slices.Sorted(maps.Keys(l.tree.filesets))
+	slices.Sort(p.Secrets)
+	p.Secrets = slices.Compact(p.Secrets)
+	return p, nil
+}
+
+// build evaluates each part of the file after all that it may refer to.
+func (l *loader) build(root *block) {
+	l.declare(root)
+	l.loadVariables(root.all("variable"))
+
+	declarations := l.orderDeclarations(root)
+	for _, d := range declarations {
+		if d.local != nil && len(d.steps) == 0 {
+			l.loadLocal(d)
+		}
+	}
+	l.loadSettings(root)
+	l.loadAgents(root.all("agent"))
+	l.loadRubrics(root.all("rubric"))
+	for _, b := range root.all("verifier") {
+		l.verifiers[b.label] = l.view(b).layers(b.label)
+	}
+	for _, d := range declarations {
+		if d.step != nil && !l.loadStep(d) {
+			return
+		} else if d.local != nil && len(d.steps) > 0 {
+			l.loadLocal(d)
+		}
+	}
+	l.view(root.first("defaults")).evaluateUnused()
+	l.loadRequirements(root.all("requirement"))
+	if l.project.sortSteps() {
+		l.checkOverlaps()
+	}
+}

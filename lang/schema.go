@@ -1,0 +1,224 @@
+package lang
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// A blockSpec describes one kind of block. The tree of them is the language:
+// decoding and the reference in docs/language.md are both driven by it.
+type blockSpec struct {
+	name, doc string
+	form      blockForm
+	attrs     []attrSpec
+	blocks    []*blockSpec
+}
+
+type blockForm int
+
+const (
+	single   blockForm = iota // no label, at most one
+	repeated                  // no label, any number
+	named                     // one label, unique among its kind
+	freeform                  // no label, any number, any attributes
+)
+
+// An attrSpec describes one attribute. Its fallback has the Go type that its
+// type decodes to, or is required{}, or is nil.
+type attrSpec struct {
+	name     string
+	typ      valueType
+	fallback any
+	doc      string
+}
+
+type required struct{}
+
+func (s *blockSpec) attr(name string) *attrSpec {
+	for i := range s.attrs {
+		if s.attrs[i].name == name {
+			return &s.attrs[i]
+		}
+	}
+	return nil
+}
+
+func (s *blockSpec) block(name string) *blockSpec {
+	for _, b := range s.blocks {
+		if b.name == name {
+			return b
+		}
+	}
+	return nil
+}
+
+var schema = sync.OnceValue(func() *blockSpec {
+	data, sandboxMode := oneOf("private", "public"), oneOf("guard", "strict", "off")
+
+	checkOptions := []attrSpec{
+		{"timeout", duration(), 10 * time.Minute, "How long the command may take."},
+		{"report", reportSource(), nil, "Where its test results are: `\"go-test-json\"` for standard output, or a glob of report files."},
+		{"allow", oneOf("preexisting"), nil, "Passes it when its only failures were failing before the step."},
+		{"fail_first", boolean(), false, "It must fail with the change's tests on the old code."},
+		{"hidden", globs(), nil, "Tests that are absent from the generator's checkout and present when verifying."},
+		{"retries", count(0), int64(0), "How often a failure is run again before it counts."},
+		{"network", boolean(), false, "It keeps the network in a strict sandbox."},
+	}
+	check := &blockSpec{"check", "A command that must succeed on the step's files.", named,
+		slices.Concat([]attrSpec{{"run", script(), required{}, "The command."}}, checkOptions), nil}
+
+	service := &blockSpec{"service", "A server that runs while the checks and the evaluator do.", named, []attrSpec{
+		{"run", script(), required{}, "The command that starts it."},
+		{"timeout", duration(), time.Minute, "How long it may take to become ready."},
+	}, []*blockSpec{{"ready", "When the service is ready. Without it, that is when its port accepts a connection.", single, []attrSpec{
+		{"http", text(), nil, "A path, such as `/health`, that answers with a status under 400."},
+		{"run", script(), nil, "A command that succeeds."},
+	}, nil}}}
+
+	contract := &blockSpec{"contract", "The words that the step is held to.", single, []attrSpec{
+		{"constraints", texts(), nil, "Architectural rules, judged like criteria."},
+		{"out_of_scope", texts(), nil, "What the step must leave undone."},
+	}, []*blockSpec{{"criterion", "One thing that must be true. With `run` it takes a check's attributes; without, the evaluator judges it.", named,
+		slices.Concat([]attrSpec{
+			{"expect", prose(), nil, "What must be true. Required without `run`."},
+			{"run", script(), nil, "The command that proves it."},
+			{"covers", references("requirement"), nil, "The requirements that it is evidence for."},
+		}, checkOptions), nil}}}
+
+	verify := &blockSpec{"verify", "How the step is proven, beyond its criteria.", single, []attrSpec{
+		{"use", references("verifier"), nil, "Verifiers whose checks and services it takes."},
+		{"rubric", referenceOr("rubric", "web", "api", "cli", "general"), nil, "What the evaluator scores."},
+		{"examples", texts(), nil, "Calibration examples for the evaluator, as text; `file` reads one."},
+		{"allow_shortcuts", someOf("test_deleted", "test_hidden", "test_skipped", "test_focused", "test_excluded", "test_emptied", "stub"),
+			nil, "Shortcut rules that do not block this step."},
+	}, []*blockSpec{check, service}}
+
+	step := &blockSpec{"step", "Something that must be true of the repository, and what makes it so.", named, []attrSpec{
+		{"description", text(), nil, "For people. In no key."},
+		{"prompt", prose(), nil, "The task for an agent. Makes it an agent step."},
+		{"run", script(), nil, "The command that builds it. Makes it a command step."},
+		{"writes", globs(), nil, "The files that it owns. Required with `prompt` or `run`; on a gate, what its agent may repair."},
+		{"inputs", globs(), nil, "Files that the work derives from. A change builds it again. Protected from its agent."},
+		{"watch", globs(), nil, "Other files that its checks depend on. A change verifies it again. A gate's default is `[\"**\"]`."},
+		{"protect", globs(), nil, "Files that it may not create, change or delete, even inside `writes`."},
+		{"context", globs(), nil, "Files that its agent is pointed to. In no key."},
+		{"judge_on", globs(), nil, "Narrows the files whose change has it judged again."},
+		{"reads", globs(), nil, "With `writes`, `inputs` and `context`, the only files in its agents' checkouts."},
+		{"needs", references("step"), nil, "Steps that must pass first."},
+		{"for_each", anything("map, set or list"), nil, "One step for each key, named `NAME[\"key\"]`, with `each.key` and `each.value`."},
+		{"once", boolean(), false, "A job that is done once, such as a scaffold. Only `--force` runs it again."},
+		{"env", environment(), nil, "Variables added to its processes."},
+		{"locks", texts(), nil, "Names of outside resources. Steps that share one never run together."},
+		{"agent", agentChoice(), nil, "Who generates. A list escalates as attempts fail. The only `agent` block is the default."},
+		{"evaluator", reference("agent"), nil, "Who judges. The default is the step's agent, in a fresh call."},
+		{"requires", texts(), nil, "Capabilities that its agents, its evaluator and their fallbacks must have."},
+		{"data", data, nil, "Overrides the project's. In a private project, `\"public\"` needs `reads`."},
+		{"retry_context", oneOf("fresh", "resume"), "fresh", "Whether a retry continues the agent's conversation."},
+		{"approve", boolean(), false, "Holds its verified change until a person approves it."},
+		{"monitor", reference("agent"), nil, "An agent that reads a long command's output as it runs."},
+		{"monitor_every", duration(), 5 * time.Minute, "How often the monitor reads."},
+	}, []*blockSpec{contract, verify, {"budget", "Bounds the step, in every role.", single, []attrSpec{
+		{"usd", amount(), nil, "US dollars."},
+		{"tokens", count(1), nil, "Tokens, in and out."},
+		{"time", duration(), 4 * time.Hour, "Wall time."},
+		{"attempts", count(1), int64(3), "Attempts by a generator. A command step has one."},
+	}, nil}}}
+
+	return &blockSpec{blocks: []*blockSpec{
+		{"harness", "Settings for the project.", single, []attrSpec{
+			{"parallelism", count(1), int64(4), "How many steps run at once."},
+			{"shell", program(), []string{"sh", "-ec"}, "What runs commands. The command is one more argument."},
+			{"data", data, "private", "Whether agents for public data may see the project."},
+			{"notify", script(), nil, "A command that gets each inbox item as JSON on standard input."},
+			{"sandbox", sandboxMode, nil, "Short for a `sandbox` block with only `mode`."},
+		}, []*blockSpec{{"sandbox", "How processes are confined.", single, []attrSpec{
+			{"mode", sandboxMode, "guard", "`guard` protects the working tree; `strict` also the rest of the machine."},
+			{"writable", texts(), nil, "Strict only: further paths that may be written, absolute or under `~/`."},
+			{"env", texts(), nil, "Strict only: names of further variables to pass on."},
+		}, nil}}},
+
+		{"budget", "Bounds one run, across parallel steps, retries and restarts.", single, []attrSpec{
+			{"usd", amount(), 50.0, "US dollars."},
+			{"tokens", count(1), nil, "Tokens, in and out."},
+			{"time", duration(), nil, "Wall time."},
+		}, nil},
+
+		{"workspace", "Prepares each checkout.", single, []attrSpec{
+			{"setup", script(), nil, "A command, such as one that installs dependencies."},
+			{"inputs", globs(), nil, "`setup` waits until one of these exists, and runs again when they change."},
+			{"copy", globs(), nil, "Ignored files to bring into checkouts, such as `.env`."},
+			{"keep", globs(), nil, "Ignored files to spare between uses of a checkout, such as build caches."},
+		}, nil},
+
+		{"variable", "A value that can be set from outside, read as `var.NAME`.", named, []attrSpec{
+			{"type", typeConstraint(), nil, "Such as `string`, `number`, `bool`, `list(string)` or `map(string)`."},
+			{"default", anything("any"), nil, "Without one, the variable must be set."},
+			{"description", text(), nil, "For people."},
+			{"sensitive", boolean(), false, "Masks the value in all output."},
+		}, []*blockSpec{{"validation", "A rule for the value.", repeated, []attrSpec{
+			{"condition", anything("bool"), required{}, "Must be true."},
+			{"error_message", text(), required{}, "Shown when it is not."},
+		}, nil}}},
+
+		{"locals", "Named expressions, read as `local.NAME`.", freeform, nil, nil},
+
+		{"agent", "A way to call a model.", named, []attrSpec{
+			{"backend", oneOf("claude", "codex", "opencode", "gemini", "api", "command"), required{}, "What is called."},
+			{"command", program(), nil, "The program. Required by `command`; for the others it replaces the usual one."},
+			{"args", texts(), nil, "Further arguments for the program."},
+			{"env", environment(), nil, "Variables added to the program's."},
+			{"model", text(), nil, "The model's name."},
+			{"fallback_model", text(), nil, "The model that takes over after a refusal."},
+			{"provider", oneOf("anthropic", "openai"), nil, "Whose protocol is spoken."},
+			{"base_url", text(), nil, "The address of a local or compatible server."},
+			{"effort", text(), nil, "How hard the model thinks, in the backend's words."},
+			{"max_turns", count(1), nil, "The most turns in one call."},
+			{"idle_timeout", duration(), nil, "How long the program may stay silent."},
+			{"auth", oneOf("subscription", "api_key"), nil, "Who is billed. The default is the program's own choice."},
+			{"capabilities", texts(), nil, "Words that a step's `requires` can ask for."},
+			{"data", data, "private", "`\"public\"` keeps it away from private steps."},
+			{"fallback", reference("agent"), nil, "The agent that takes over at a usage limit."},
+		}, []*blockSpec{
+			{"price", "Overrides the price table, in US dollars for a million tokens.", single, []attrSpec{
+				{"input", amount(), required{}, "Input tokens."},
+				{"output", amount(), required{}, "Output tokens."},
+				{"cache_read", amount(), nil, "Tokens read from the cache. The default is `input`."},
+				{"cache_write", amount(), nil, "Tokens written to the cache. The default is `input`."},
+			}, nil},
+			{"mcp", "An MCP server that the agent starts.", named, []attrSpec{
+				{"command", program(), required{}, "The program, which speaks on standard input and output."},
+				{"env", environment(), nil, "Variables added to the program's."},
+			}, nil},
+		}},
+
+		{"verifier", "Checks and services that several steps share.", named, nil, []*blockSpec{check, service}},
+
+		{"rubric", "What an evaluator scores, each out of 10.", named, nil, []*blockSpec{{"score", "One dimension.", named, []attrSpec{
+			{"description", prose(), nil, "What a high score means."},
+			{"weight", amount(), 1.0, "Its share of the total, relative to the other weights."},
+			{"threshold", amount(), 7.0, "A lower score fails the step."},
+		}, nil}}},
+
+		{"requirement", "Something that a criterion of some step must cover.", named, []attrSpec{
+			{"text", prose(), required{}, "The requirement."},
+		}, nil},
+
+		step,
+
+		{"defaults", "Any attribute or block of a step. A step's own replaces it, but `protect` adds.", single, step.attrs, step.blocks},
+	}}
+})
+
+// backendTakes reports whether a backend heeds an attribute or block of its agent.
+func backendTakes(backend, name string) bool {
+	switch name {
+	case "provider", "base_url", "fallback_model":
+		return backend == "api"
+	case "effort":
+		return backend != "command" && backend != "gemini"
+	case "max_turns", "auth", "mcp":
+		return backend != "command"
+	}
+	return true
+}

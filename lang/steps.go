@@ -1,0 +1,237 @@
+package lang
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// withDefaults returns a step block with what it takes from defaults.
+func withDefaults(step, defaults *block) *block {
+	if !defaults.written() {
+		return step
+	}
+	merged := *step
+	merged.attrs, merged.blocks = slices.Clip(step.attrs), slices.Clip(step.blocks)
+	merged.damaged = step.damaged || defaults.damaged
+	builds := step.attr("prompt") != nil || step.attr("run") != nil
+	for _, a := range defaults.attrs {
+		switch name := a.spec.name; {
+		case (name == "prompt" || name == "run") && builds:
+		case name == "needs" && slices.ContainsFunc(a.refs, func(t hcl.Traversal) bool { return symbolOf(t) == symbol{"step", step.label} }):
+		case name == "protect" || step.attr(name) == nil:
+			merged.attrs = append(merged.attrs, a)
+		}
+	}
+	for _, b := range defaults.blocks {
+		if step.all(b.spec.name) == nil {
+			merged.blocks = append(merged.blocks, b)
+		}
+	}
+	return &merged
+}
+
+// loadStep adds the instances of one block. It returns false at the limit on steps.
+func (l *loader) loadStep(d *declaration) bool {
+	v, label := l.view(d.step), d.step.label
+	items := map[string]cty.Value{"": cty.NilVal}
+	fansOut := v.has("for_each")
+	if fansOut {
+		items = v.forEach()
+	}
+	if len(l.project.Steps)+len(items) > maxSteps {
+		l.errorf(v.at("for_each"), "Past a limit", "The limit is 100,000 steps.")
+		return false
+	}
+	if len(items) == 0 {
+		v.evaluateUnused()
+	}
+
+	implied := l.impliedNeeds(d)
+	names, values := []string{}, map[string]cty.Value{}
+	for _, key := range slices.Sorted(maps.Keys(items)) {
+		name := label
+		if fansOut {
+			name = instanceName(label, key)
+			v.each = new(cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(key), "value": items[key]}))
+		}
+		s := v.step(name)
+		if s.Needs = get[[]string](v, "needs"); len(s.Needs) == 0 {
+			s.Needs = implied
+		} else if len(implied) > 0 {
+			s.Needs = union(s.Needs, implied)
+		}
+		names = append(names, name)
+		l.project.Steps, l.project.byName[name], l.origins[s] = append(l.project.Steps, s), s, d.step
+		if d.referred {
+			values[key] = cty.ObjectVal(map[string]cty.Value{"kind": cty.StringVal("step"), "name": cty.StringVal(name), "writes": stringList(s.Writes)})
+		}
+	}
+	slices.Sort(names)
+	l.instances[label] = names
+	switch {
+	case items == nil || d.cyclic:
+		l.values[d.symbol] = cty.DynamicVal
+	case fansOut:
+		l.values[d.symbol] = cty.ObjectVal(values)
+	case d.referred:
+		l.values[d.symbol] = values[""]
+	}
+	return true
+}
+
+func instanceName(label, key string) string { return label + "[" + strconv.Quote(key) + "]" }
+
+func union(a, b []string) []string {
+	both := slices.Concat(a, b)
+	slices.Sort(both)
+	return slices.Compact(both)
+}
+
+// impliedNeeds lists the steps that the block refers to outside `needs`.
+func (l *loader) impliedNeeds(d *declaration) []string {
+	var names []string
+	for ref := range d.steps {
+		if one := instanceName(ref.label, ref.key); ref.key != "" && l.project.byName[one] != nil {
+			names = append(names, one)
+		} else {
+			names = append(names, l.instances[ref.label]...)
+		}
+	}
+	return union(names, nil)
+}
+
+// forEach returns each.value by each.key, or nil after an error.
+func (v view) forEach() map[string]cty.Value {
+	value, ok := v.result("for_each").value.(cty.Value)
+	if !ok {
+		return nil
+	}
+	refuse := func(format string, args ...any) map[string]cty.Value {
+		v.errorf(v.at("for_each"), "Invalid `for_each`", format, args...)
+		return nil
+	}
+	items := map[string]cty.Value{}
+	switch t := value.Type(); {
+	case value.IsMarked() || isSequence(t) && value.ContainsMarked():
+		return refuse("Its keys become the names of steps, so they cannot be sensitive.")
+	case value.CanIterateElements() && value.LengthInt() > maxSteps:
+		return refuse("The limit is 100,000 steps.")
+	case isMapping(t):
+		maps.Copy(items, value.AsValueMap())
+		return items
+	case !isSequence(t):
+		return refuse("It must be a map, or a set or list of strings, not %s.", kindOf(value))
+	}
+	for _, item := range value.AsValueSlice() {
+		key, ok := as(item, cty.String)
+		if !ok {
+			return refuse("Each item must be a string, not %s. For other values use a map, as in { for x in LIST : x.name => x }.", kindOf(item))
+		}
+		if _, repeated := items[key.AsString()]; repeated {
+			return refuse("%q is listed twice. Remove one, or use toset().", key.AsString())
+		}
+		items[key.AsString()] = item
+	}
+	return items
+}
+
+func (v view) step(name string) *Step {
+	env := get[variables](v, "env")
+	s := &Step{
+		Name:         name,
+		Block:        v.block.label,
+		Kind:         v.kind(),
+		Description:  get[string](v, "description"),
+		Range:        rangeOf(v.block.at),
+		Prompt:       get[string](v, "prompt"),
+		Run:          get[string](v, "run"),
+		Once:         get[bool](v, "once"),
+		Writes:       get[[]string](v, "writes"),
+		Inputs:       get[[]string](v, "inputs"),
+		Watch:        get[[]string](v, "watch"),
+		Protect:      v.protect(),
+		Context:      get[[]string](v, "context"),
+		JudgeOn:      get[[]string](v, "judge_on"),
+		Reads:        get[[]string](v, "reads"),
+		Env:          env.values,
+		SensitiveEnv: env.sensitive,
+		Locks:        union(get[[]string](v, "locks"), nil),
+		ResumeRetry:  get[string](v, "retry_context") == "resume",
+		Approve:      get[bool](v, "approve"),
+	}
+	budget := v.in(v.block.first("budget"))
+	s.Budget = budget.budget()
+	s.Budget.Attempts = int(get[int64](budget, "attempts"))
+	switch s.Kind {
+	case CommandStep:
+		if s.Budget.Attempts > 1 {
+			budget.noEffect("a command step has one attempt; a flaky check can set `retries`", "attempts")
+		}
+		s.Budget.Attempts = 1
+	case Gate:
+		if !v.has("watch") {
+			s.Watch = []string{"**"}
+		}
+		if s.Once && v.own("once") && !v.block.damaged {
+			v.errorf(v.at("once"), "Invalid `once`", "A gate builds nothing, so there is nothing to do once. Add `prompt` or `run`, or remove `once`.")
+		}
+		s.Once = false
+	}
+	v.loadProof(s)
+	v.assignAgents(s)
+	v.checkComplete(s)
+	return s
+}
+
+func (v view) kind() Kind {
+	switch prompt, run := v.has("prompt"), v.has("run"); {
+	case prompt && run:
+		v.errorf(v.block.attr("run").syntax.NameRange, "Both `prompt` and `run`",
+			"A step is built by an agent or by a command. To test the agent's work, put the command in `verify { check \"NAME\" { run = ... } }`.")
+		v.block.damaged = true
+		return AgentStep
+	case prompt:
+		return AgentStep
+	case run:
+		return CommandStep
+	}
+	return Gate
+}
+
+// protect adds the step's own globs to those of defaults.
+func (v view) protect() (patterns []string) {
+	for _, a := range v.block.attrs {
+		if a.spec.name == "protect" {
+			more, _ := v.evaluate(a).value.([]string)
+			patterns = union(patterns, more)
+		}
+	}
+	return patterns
+}
+
+func (v view) checkComplete(s *Step) {
+	if v.block.damaged {
+		return
+	}
+	if s.Kind != Gate && len(s.Writes) == 0 && !v.result("writes").bad {
+		fix := `List the files that it owns, as in writes = ["src/**"].`
+		if s.Kind == CommandStep {
+			fix += " A command that only tests belongs in `verify { check \"NAME\" { run = ... } }`."
+		}
+		v.errorf(v.at("writes"), "Missing `writes`", "%s", fix)
+	}
+	if v.has("reads") && len(s.Reads) == 0 && !v.result("reads").bad {
+		v.errorf(v.at("reads"), "Invalid `reads`", "An empty list would hide nothing. To show agents only the step's own files, repeat its `writes` here.")
+	}
+	if s.Kind == CommandStep || len(s.Checks) > 0 || s.NeedsVerdict() {
+		return
+	}
+	verify := v.in(v.block.first("verify"))
+	if !verify.result("use").bad && !verify.result("rubric").bad && !v.in(v.block.first("contract")).result("constraints").bad {
+		v.errorf(v.block.at, "Nothing to verify", "Nothing could show that %s is done. Add a `check` to its `verify` block, or a `criterion` to its `contract`.", v.block.title())
+	}
+}
