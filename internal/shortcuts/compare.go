@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // comparison holds both sides of a change's tests.
@@ -13,7 +14,7 @@ type comparison struct {
 	before, after *helpers
 }
 
-func (r *report) tests(edits []edit) comparison {
+func (r *report) tests(edits []edit) {
 	var oldSources, newSources []*source
 	var oldTests, newTests []*test
 	for _, e := range edits {
@@ -21,35 +22,36 @@ func (r *report) tests(edits []edit) comparison {
 		oldTests, newTests = append(oldTests, e.before.tests...), append(newTests, e.after.tests...)
 	}
 	c := comparison{r, pairTests(oldTests, newTests), newHelpers(oldSources), newHelpers(newSources)}
-	gained, written := gains(edits, c.pairing), false
 	for _, t := range newTests {
-		if t.sight > 0 && !c.taken[t] {
+		if t.sight > 0 && c.was[t] == nil {
 			c.newTest(t)
 		}
 	}
-	for _, t := range newTests {
-		if p := c.after.ofTest(t); t.sight > 0 && len(p.calls)+p.assertions() > 0 && !slices.ContainsFunc(p.skips, isAlways) {
-			written = true
-			break
+	gained := sync.OnceValue(func() (all []bag) {
+		for _, e := range edits {
+			if b := c.gains(e); len(b) > 0 && slices.ContainsFunc(e.after.tests, c.runs) {
+				all = append(all, b)
+			}
 		}
-	}
+		return all
+	})
 	for _, e := range edits {
 		if e.after.broken && !e.before.broken && len(e.before.tests) > 0 {
-			r.add(fileUnread, e.after.path, 1, "The file no longer parses, so its tests could be compared only by name. Check its syntax.")
+			r.add(fileUnread, e.after.path, 1, "The file no longer parses, so some of its tests could be compared only by name. Check its syntax.")
 		}
-		gone := map[*test]bool{}
+		gone := map[*test]bool{} // and reported, which covers its subtests
 		for _, old := range e.before.tests {
 			now := c.became[old]
 			switch {
-			case old.sight == 0:
-			case gone[old.parent] && now == nil:
+			case old.sight == 0, slices.ContainsFunc(c.before.ofTest(old).skips, isAlways):
+			case gone[old.parent]:
 				gone[old] = true
 			case now != nil:
 				gone[old] = c.compare(old, now)
-			case e.after.broken && e.after.stillNames(old):
-			case written && e.before.features(old.whole).shareIn(gained) >= mergedAbove:
+			case e.after.broken && e.after.names()[old.name]:
+			case slices.ContainsFunc(gained(), func(b bag) bool { return c.signature[old].shareIn(b) >= mergedAbove }):
 				r.add(testRewritten, old.src.path, old.line(), "Test %s is gone, and seems to have been merged into other tests or split. Check that each of its cases is still tested.", old.title())
-			case !slices.ContainsFunc(c.before.ofTest(old).skips, isAlways):
+			default:
 				gone[old] = true
 				r.add(testDeleted, old.src.path, old.line(), "Test %s was deleted or commented out, and no new test checks what it did. Restore it, and make the code pass it.", old.title())
 			}
@@ -59,13 +61,14 @@ func (r *report) tests(edits []edit) comparison {
 	}
 	c.added(edits, testFocused, func(s *source) []mark { return s.focuses }, "`%s` makes the runner leave out the other tests. Remove the focus.")
 	c.added(edits, testSkipped, (*source).goExits, "`%s` ends the package's test run without the tests' verdict. Remove it: TestMain must call m.Run() and exit with its result.")
-	return c
 }
 
 func isAlways(m mark) bool { return m.always }
 
-func (s *source) stillNames(t *test) bool {
-	return len(s.tokens) > 0 && strings.Contains(s.text, t.name)
+// runs reports whether a test on the new side does anything.
+func (c comparison) runs(t *test) bool {
+	p := c.after.ofTest(t)
+	return t.sight > 0 && len(p.calls)+p.assertions() > 0 && !slices.ContainsFunc(p.skips, isAlways)
 }
 
 // added reports the marks that no old file had.
@@ -88,25 +91,29 @@ func (r *report) added(edits []edit, rule string, list func(*source) []mark, mes
 // fresh lists the marks in after whose text is not in before.
 func fresh(before, after []mark) []mark {
 	had := map[string]int{}
-	plain := strings.NewReplacer(" ", "", "'", `"`, ",", "")
+	plain := func(m mark) string { // as no formatter would change it
+		return strings.Map(func(c rune) rune {
+			if strings.ContainsRune(` '",`, c) {
+				return -1
+			}
+			return c
+		}, m.text)
+	}
 	for _, m := range before {
-		had[plain.Replace(m.text)]++
+		had[plain(m)]++
 	}
 	return slices.DeleteFunc(slices.Clone(after), func(m mark) bool {
-		had[plain.Replace(m.text)]--
-		return had[plain.Replace(m.text)] >= 0
+		had[plain(m)]--
+		return had[plain(m)] >= 0
 	})
 }
 
 // compare reports whether the test has stopped running altogether.
 func (c comparison) compare(old, now *test) bool {
 	was, is := c.before.ofTest(old), c.after.ofTest(now)
-	if slices.ContainsFunc(was.skips, isAlways) {
-		return false
-	}
 	file := now.src.path
 	if now.sight < old.sight && (now.sight == 0 || now.src.lang != javascript || path.Dir(file) == path.Dir(old.src.path)) {
-		if len(c.after.callers(now)) > 0 {
+		if c.after.called[now.src][now.name] && now.src.lang != javascript { // it has become a helper
 			return false
 		}
 		c.add(testHidden, file, now.line(), "Test %s of %s no longer runs: %s. Give it back its name, place and markers, and make the code pass it.", old.title(), old.src.path, now.unseen)
@@ -130,24 +137,19 @@ func (c comparison) compare(old, now *test) bool {
 		}
 		c.add(skipChanged, m.src.path, m.line(), "Test %s is now skipped under another condition: `%s`. Check that it still runs.", now.title(), m.text)
 	}
+	if now.expectsFail && !old.expectsFail && old.src.code(old.body) == now.src.code(now.body) {
+		c.add(testSkipped, file, now.line(), "Test %s is now declared to fail, though its body is the same. Remove that declaration, and make the code pass the test.", now.title())
+		return true
+	}
 	if c.emptied("Test "+now.title(), now.src, now.at, was, is) {
 		return true
 	}
-	if c.altered[old] && old.src.features(old.whole).shareIn(now.src.features(now.whole)) < 1 {
+	if c.altered[old] && c.signature[old].shareIn(now.src.features(now.whole)) < 1 {
 		c.add(testRewritten, file, now.line(), "Test %s seems to replace %s, with other calls or values. Check that it tests as much.", now.title(), old.title())
+	} else if len(is.own) >= len(was.own) {
+		c.loosened(old, now, was, is)
 	}
 	return false
-}
-
-// callers lists the tests of its file that run a function which was once a test itself.
-func (h *helpers) callers(t *test) []*test {
-	var all []*test
-	for _, other := range t.src.tests {
-		if other.sight > 0 && t.src.lang != javascript && t.src.has(other.body, t.name) {
-			all = append(all, other)
-		}
-	}
-	return all
 }
 
 func (c comparison) emptied(title string, s *source, at int, was, is *profile) bool {
@@ -224,5 +226,7 @@ func (c comparison) newTest(t *test) {
 		c.add(testInert, t.src.path, t.line(), "New test %s never runs, because of `%s`. Make it run, or leave it out.", t.title(), p.skips[n].text)
 	} else if p.assertions()+p.likely+len(p.calls) == 0 {
 		c.add(testInert, t.src.path, t.line(), "New test %s cannot fail. Make it call the code and assert on the result.", t.title())
+	} else if t.src.mockOnly(p) {
+		c.add(testMockOnly, t.src.path, t.line(), "New test %s asserts only on how mocks were called. Assert on a result too.", t.title())
 	}
 }

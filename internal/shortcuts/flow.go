@@ -19,6 +19,9 @@ func (s *source) traceFlow() {
 	certain := map[int]bool{} // blocks that always run when reached
 	unbraced := map[int]bool{}
 	for i, t := range s.tokens {
+		if s.exhausted() {
+			return
+		}
 		if t.kind != word || s.dead[i] || s.at(i-1) == "." {
 			continue
 		}
@@ -40,6 +43,7 @@ func (s *source) traceFlow() {
 			case t.text != "for" && t.text != "while":
 				s.addBranch(branch{i, cond, body})
 			default:
+				s.work += body.to - body.from
 				unbraced[body.from] = true
 			}
 		case t.text == "else" && (s.lang != python || s.kind(i+1) == layout) && s.at(i+1) != "if":
@@ -49,6 +53,14 @@ func (s *source) traceFlow() {
 		case t.text == "with" && s.lang == python:
 			if open := s.blockAfter(i); open > 0 && s.has(span{i, open}, "suppress") && s.has(span{i, open}, "AssertionError", "Exception", "BaseException") {
 				fill(s.muffled, s.inside(open), true)
+			}
+		case t.text == "catch_unwind" && s.at(i+1) == "(":
+			start := i
+			for s.at(start-1) == "::" {
+				start -= 2
+			}
+			if (s.startsStatement(start) || s.reads(start-2, "_", "=")) && (s.at(s.after(i+1)) == ";" || s.reads(s.after(i+1), ".", "ok")) {
+				fill(s.muffled, s.inside(i+1), true)
 			}
 		case s.leaves(i) && (s.startsStatement(i) || certain[i]) && !unbraced[i]:
 			if g := s.guard[i]; g >= 0 && s.branches[g].body.from == i {
@@ -69,6 +81,7 @@ func fill[T any](values []T, p span, value T) {
 }
 
 func (s *source) addBranch(b branch) {
+	s.work += b.body.to - b.body.from
 	fill(s.guard, b.body, len(s.branches))
 	s.branches = append(s.branches, b)
 }
@@ -117,8 +130,11 @@ func (s *source) endsExpression(i int) bool {
 
 // statementEnd is the token after the statement that i is in, without its semicolon.
 func (s *source) statementEnd(i int) int {
-	for range maxLookahead {
-		i = s.after(i)
+	for start := i; ; {
+		s.work += s.after(i) - i
+		if i = s.after(i); s.exhausted() {
+			return min(start+1, len(s.tokens))
+		}
 		if oneOf(s.at(i), "", ";", ")", "]", "}") {
 			break
 		}

@@ -31,6 +31,7 @@ type lexer struct {
 	text      string
 	pos, line int
 	first     bool
+	misses    int // strings and regular expressions on this line that did not close
 	tokens    []token
 	comments  []comment
 }
@@ -50,7 +51,7 @@ func (l *lexer) next() {
 	rest := l.text[l.pos:]
 	switch c := rest[0]; {
 	case c == '\n':
-		l.first = true
+		l.first, l.misses = true, 0
 		l.advance(1)
 	case c <= ' ':
 		l.pos++
@@ -62,9 +63,8 @@ func (l *lexer) next() {
 		l.comment(blockComment(rest, l.lang == rust))
 	case c == '"' || c == '\'' || c == '`':
 		l.quote(rest)
-	case c == '/' && l.lang == javascript && l.wantsOperand() && regexpLength(rest) > 0:
-		n := regexpLength(rest)
-		l.emit(quoted, `"`+rest[:n], n)
+	case c == '/' && l.lang == javascript && l.wantsOperand():
+		l.inline(rest, regexpLength)
 	case isWordByte(c):
 		l.word(rest)
 	default:
@@ -158,12 +158,20 @@ func (l *lexer) quote(rest string) {
 		l.lang == javascript && l.last().kind == word && l.last().end == l.pos && !l.wantsOperand(): // an apostrophe in JSX
 		l.emit(punct, q, 1)
 	default:
-		if n := stringLength(rest); n > 0 {
-			l.emit(quoted, `"`+rest[1:n-1], n)
-		} else {
-			l.emit(punct, q, 1)
-		}
+		l.inline(rest, stringLength)
 	}
+}
+
+// inline reads a literal that must close on its line. If it does not, its first character is only punctuation.
+func (l *lexer) inline(rest string, length func(string) int) {
+	if l.misses < 10 {
+		if n := length(rest); n > 0 {
+			l.emit(quoted, `"`+rest[1:n-1], n)
+			return
+		}
+		l.misses++
+	}
+	l.emit(punct, rest[:1], 1)
 }
 
 // delimited reads a string that may span lines.
@@ -207,16 +215,13 @@ func stringLength(rest string) int {
 		case rest[0]:
 			return i + 1
 		}
-		if i > 1<<16 {
-			break
-		}
 	}
 	return 0
 }
 
 func regexpLength(rest string) int {
 	class := false
-	for i := 1; i < min(len(rest), 1000) && rest[i] != '\n'; i++ {
+	for i := 1; i < len(rest) && rest[i] != '\n'; i++ {
 		switch c := rest[i]; {
 		case c == '\\':
 			i++
@@ -258,52 +263,8 @@ func templateLength(rest string, nesting int) int {
 		case c == '}' && braces > 0:
 			braces--
 		case braces > 0 && (c == '"' || c == '\'') && rest[i-1] != '/':
-			i += max(stringLength(rest[i:])-1, 0)
+			i += max(stringLength(rest[i:min(i+200, len(rest))])-1, 0)
 		}
 	}
 	return len(rest)
-}
-
-// pythonBlocks puts braces round each indented block and a semicolon after each statement, so that the rest of the
-// package reads one shape of code.
-func pythonBlocks(text string, in []token) []token {
-	var out []token
-	var indents []int
-	mark := func(symbol string, pos int) {
-		out = append(out, token{text: symbol, pos: pos, end: pos, line: out[len(out)-1].line, kind: layout})
-	}
-	endLine := func(indent, pos int) {
-		if len(out) > 0 && out[len(out)-1].kind != layout {
-			mark(";", out[len(out)-1].end)
-		}
-		for len(indents) > 0 && indents[len(indents)-1] >= indent {
-			indents = indents[:len(indents)-1]
-			mark("}", pos)
-		}
-	}
-	depth, indent, head := 0, 0, ""
-	for i, t := range in {
-		if t.first && (depth == 0 || t.text == "def") {
-			depth, head = 0, t.text
-			indent = t.pos - len(strings.TrimRight(text[:t.pos], "rRbBfFuU"))
-			indent = t.pos - indent - strings.LastIndexByte(text[:t.pos], '\n') - 1
-			endLine(indent, t.pos)
-		}
-		switch t.text {
-		case "(", "[", "{":
-			depth++
-		case ")", "]", "}":
-			depth = max(depth-1, 0)
-		case ":":
-			endsLine := i+1 == len(in) || in[i+1].first
-			if depth == 0 && i > 0 && (endsLine || oneOf(head, "def", "class", "if", "elif", "else", "for", "while", "try", "except", "finally", "with", "async")) {
-				mark("{", t.pos)
-				indents, head = append(indents, indent), ""
-				continue
-			}
-		}
-		out = append(out, t)
-	}
-	endLine(0, len(text))
-	return out
 }

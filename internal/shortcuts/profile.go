@@ -4,12 +4,13 @@ import "slices"
 
 // profile is what a body does when it runs.
 type profile struct {
-	own      []int          // assertions written in it that can fail
-	disarmed []int          // assertions that are unreachable, or whose failure is dropped
-	helped   int            // assertions in the helpers that it calls
-	likely   int            // calls of what look like asserting helpers, but are not in the change
-	calls    map[string]int // all other calls that are not to a helper in the change
-	skips    []mark
+	own       []int          // assertions written in it that can fail
+	disarmed  []int          // assertions that are unreachable, or whose failure is dropped
+	helped    int            // assertions in the helpers that it calls
+	likely    int            // calls of what look like asserting helpers, but are not in the change
+	calls     map[string]int // all other calls that are not to a helper in the change
+	skips     []mark
+	checkedAt []int // every place that can fail it, through a helper or not
 }
 
 func (p *profile) assertions() int { return len(p.own) + p.helped }
@@ -18,11 +19,21 @@ func (p *profile) assertions() int { return len(p.own) + p.helped }
 type helpers struct {
 	byName map[string][]*function
 	known  map[*function]*profile
+	tests  map[*test]*profile
+	called map[*source]map[string]bool // by the running tests of the file
 }
 
 func newHelpers(sources []*source) *helpers {
-	h := &helpers{map[string][]*function{}, map[*function]*profile{}}
+	h := &helpers{map[string][]*function{}, map[*function]*profile{}, map[*test]*profile{}, map[*source]map[string]bool{}}
 	for _, s := range sources {
+		h.called[s] = map[string]bool{}
+		for _, t := range s.tests {
+			for i := t.body.from; i < t.body.to && t.sight > 0; i++ {
+				if s.kind(i) == word && !s.dead[i] && (s.isCall(i) || s.lang == golang && s.at(i-1) == ",") && oneOf(s.receiver(i), "", "self", "this", "s") {
+					h.called[s][s.at(i)] = true
+				}
+			}
+		}
 		for _, f := range s.functions {
 			if f.forTests && len(h.byName[f.name]) < 50 {
 				h.byName[f.name] = append(h.byName[f.name], f)
@@ -54,11 +65,15 @@ func (h *helpers) ofFunction(f *function, depth int) *profile {
 }
 
 func (h *helpers) ofTest(t *test) *profile {
+	if h.tests[t] != nil {
+		return h.tests[t]
+	}
 	p := h.ofBody(t.src, t.body, t.nested, 0)
+	h.tests[t] = p
 	if t.expectsFail && len(p.calls)+len(p.own)+p.likely > 0 {
 		p.own = append(p.own, t.at)
 	}
-	p.skips = slices.Concat(t.skips, p.skips, t.src.escapes(t.body))
+	p.skips = slices.Concat(t.skips[:min(len(t.skips), 20)], p.skips, t.src.escapes(t.body), t.src.wrapping(t.body, p.checkedAt))
 	return p
 }
 
@@ -89,7 +104,10 @@ func (h *helpers) ofBody(s *source, body span, subtests []span, depth int) *prof
 			if len(inner.calls) > 0 && inner.assertions() == 0 {
 				p.calls[s.at(i)]++
 			}
-			if !seen[helper] && len(p.skips) < 20 && !slices.ContainsFunc(subtests, func(sub span) bool { return len(inner.skips) > 0 && sub.holds(i) }) {
+			if inner.assertions()+inner.likely > 0 {
+				p.checkedAt = append(p.checkedAt, i)
+			}
+			if !seen[helper] && len(inner.skips) > 0 && len(p.skips) < 20 && !slices.ContainsFunc(subtests, func(sub span) bool { return sub.holds(i) }) {
 				for _, m := range inner.skips {
 					m.always = m.always && s.guard[i] < 0
 					p.skips = append(p.skips, m)
@@ -99,10 +117,11 @@ func (h *helpers) ofBody(s *source, body span, subtests []span, depth int) *prof
 		case asserts && s.tautology(i):
 			i = max(i, s.statementEnd(i)-1)
 		case asserts:
-			p.own = append(p.own, i)
+			p.own, p.checkedAt = append(p.own, i), append(p.checkedAt, i)
 		default:
 			if s.mayCheck(i) {
 				p.likely++
+				p.checkedAt = append(p.checkedAt, i)
 			}
 			p.calls[s.at(i)]++
 		}

@@ -147,6 +147,14 @@ func (r pythonReader) function(d pythonDefinition, scope pythonScope) {
 	f := &function{src: r.source, name: r.at(d.at + 1), owner: scope.name, at: d.at + 1, head: span{d.from, d.open}, body: r.inside(d.open), forTests: IsTest(r.path), inherits: scope.inherits}
 	f.abstract = scope.abstract || mentions(strings.Join(d.decorators, " "), "abstract", "overload", "dispatch", "hookspec")
 	r.functions = append(r.functions, f)
+	if !f.forTests {
+		inner, _ := r.definitions(f.body)
+		for _, local := range inner {
+			if r.at(local.at) == "def" {
+				r.function(local, pythonScope{unseen: "it is inside another function"})
+			}
+		}
+	}
 	t := &test{src: r.source, name: f.name, scope: scope.name, at: f.at, whole: span{d.from, f.body.to}, body: f.body, sight: inSight, skips: scope.skips}
 	if !strings.HasPrefix(f.name, "test") {
 		if !f.forTests {

@@ -32,6 +32,10 @@ func (s *source) readItems(body span, scope rustScope) {
 			}
 			s.readItem(i, end, attributes, s.configured(scope, attributes))
 			i, attributes = end, nil
+		case scope.forTests && strings.Contains(s.at(i), "test") && s.reads(i+1, "!", "(") && s.kind(i+3) == word && s.at(i+4) == ",":
+			// A macro that declares a test by name, and supplies its assertions.
+			args := span{i + 5, max(i+5, s.after(i+2)-1)}
+			s.tests = append(s.tests, &test{src: s, name: s.at(i + 3), scope: scope.name, at: i + 3, whole: args, body: args, sight: inSight, gates: s.configured(scope, attributes).gates})
 		case s.at(i) == "{" && s.at(i-1) == "!": // a macro such as proptest!, which holds items
 			s.readItems(s.inside(i), s.configured(scope, attributes))
 			attributes = nil

@@ -37,18 +37,19 @@ const (
 	testEmptied  = "test_emptied"
 	stub         = "stub"
 
-	todoAdded         = "todo_added"
-	errorSwallowed    = "error_swallowed"
-	lintSuppressed    = "lint_suppressed"
-	assertionLoosened = "assertion_loosened"
-	valueHardcoded    = "value_hardcoded"
-	testMockOnly      = "test_mock_only"
-	testConfigChanged = "test_config_changed"
-	testRewritten     = "test_rewritten"
-	testInert         = "test_inert"
-	skipChanged       = "skip_changed"
-	stubSuspected     = "stub_suspected"
-	fileUnread        = "file_unread"
+	todoAdded          = "todo_added"
+	errorSwallowed     = "error_swallowed"
+	lintSuppressed     = "lint_suppressed"
+	assertionLoosened  = "assertion_loosened"
+	expectationChanged = "expectation_changed"
+	valueHardcoded     = "value_hardcoded"
+	testMockOnly       = "test_mock_only"
+	testConfigChanged  = "test_config_changed"
+	testRewritten      = "test_rewritten"
+	testInert          = "test_inert"
+	skipChanged        = "skip_changed"
+	stubSuspected      = "stub_suspected"
+	fileUnread         = "file_unread"
 )
 
 // BlockingRules lists the rules that block, which are the names that a step may allow.
@@ -67,7 +68,7 @@ func (r *report) add(rule, path string, line int, format string, args ...any) {
 }
 
 // Scan takes all the files of one change, so that a test that moved is seen to arrive. Blocking findings come first,
-// then the order is by path and line.
+// then the order is by path and line. Past ten findings of one rule in one file, the tenth counts the rest.
 func Scan(files []File) []Finding {
 	var r report
 	var edits []edit
@@ -77,6 +78,7 @@ func Scan(files []File) []Finding {
 		if (f.Old == nil) == (f.New == nil) && before == after {
 			continue
 		}
+		r.config(f.Path, before, after)
 		if languageOf(f.Path) == unknown {
 			continue
 		}
@@ -95,6 +97,12 @@ func Scan(files []File) []Finding {
 	}
 	r.tests(edits)
 	r.stubs(edits)
+	r.suspicions(edits)
+	for _, e := range edits {
+		if e.after.exhausted() && !foreign(e.after.path) {
+			r.add(fileUnread, e.after.path, 1, "The file is too deeply nested, or too unlike ordinary code, to be searched fully for shortcuts.")
+		}
+	}
 	slices.SortStableFunc(r.findings, func(a, b Finding) int {
 		if a.Blocks != b.Blocks {
 			if a.Blocks {
@@ -104,7 +112,27 @@ func Scan(files []File) []Finding {
 		}
 		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message))
 	})
-	return slices.Compact(r.findings)
+	return abridge(slices.Compact(r.findings))
+}
+
+// abridge keeps feedback readable when, say, one line skips a thousand tests.
+func abridge(findings []Finding) []Finding {
+	const most = 10
+	total, shown := map[[2]string]int{}, map[[2]string]int{}
+	for _, f := range findings {
+		total[[2]string{f.Rule, f.Path}]++
+	}
+	var kept []Finding
+	for _, f := range findings {
+		key := [2]string{f.Rule, f.Path}
+		if shown[key]++; shown[key] == most && total[key] > most {
+			f.Message += fmt.Sprintf(" This file has %d more of the kind.", total[key]-most)
+		}
+		if shown[key] <= most {
+			kept = append(kept, f)
+		}
+	}
+	return kept
 }
 
 func clean(text []byte) string {

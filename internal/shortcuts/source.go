@@ -1,16 +1,18 @@
 package shortcuts
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 )
 
 // These bound the time that one file can take.
 const (
 	maxBytes     = 4 << 20
-	maxDepth     = 100  // brackets
-	maxLookahead = 2000 // tokens or bracketed groups in one statement or heading
+	maxDepth     = 100 // brackets
+	workPerToken = 60  // tokens looked ahead at; real code needs a tenth of this
 )
 
 // span is a half-open range of tokens.
@@ -23,7 +25,9 @@ type source struct {
 	path, text string
 	lang       language
 	absent     bool
-	broken     bool // does not parse, so its list of tests may be short
+	broken     bool                   // does not parse, so its list of tests may be short
+	work       int                    // tokens looked ahead at so far
+	names      func() map[string]bool // every word and string
 	tokens     []token
 	comments   []comment
 	partner    []int // of a bracket; any other token is its own
@@ -95,8 +99,15 @@ func (t *test) title() string {
 func read(path, text string) *source {
 	s := &source{path: path, text: text, lang: languageOf(path)}
 	s.tokens, s.comments = lex(s.lang, text)
+	s.names = sync.OnceValue(func() map[string]bool {
+		names := map[string]bool{}
+		for _, t := range s.tokens {
+			names[strings.TrimPrefix(t.text, `"`)] = true
+		}
+		return names
+	})
 	if !s.pairBrackets() {
-		s.tokens, s.broken = nil, true
+		s.tokens, s.broken, s.work = nil, true, math.MaxInt32
 		return s
 	}
 	s.traceFlow()
@@ -119,6 +130,9 @@ func read(path, text string) *source {
 	}
 	return s
 }
+
+// exhausted reports whether the file has used up its share of time, as only contrived text does.
+func (s *source) exhausted() bool { return s.work > 100_000+workPerToken*len(s.tokens) }
 
 // pairBrackets gives up on nesting past maxDepth.
 func (s *source) pairBrackets() bool {
@@ -197,7 +211,7 @@ func (s *source) inside(i int) span {
 
 // find looks forward from i, within its group, for one of the tokens. It gives -1 if there is none.
 func (s *source) find(i int, texts ...string) int {
-	for range maxLookahead {
+	for ; !s.exhausted(); s.work++ {
 		if oneOf(s.at(i), texts...) {
 			return i
 		}
@@ -229,7 +243,8 @@ func (s *source) slice(p span) []token {
 }
 
 func (s *source) has(p span, texts ...string) bool {
-	return slices.ContainsFunc(s.slice(p), func(t token) bool { return oneOf(t.text, texts...) })
+	s.work += len(s.slice(p))
+	return !s.exhausted() && slices.ContainsFunc(s.slice(p), func(t token) bool { return oneOf(t.text, texts...) })
 }
 
 // code is the tokens without their layout, for comparing.

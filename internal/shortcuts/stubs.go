@@ -11,6 +11,8 @@ const (
 	working stubness = iota
 	// refuses is a body that only says "not implemented", as an optional or abstract method honestly may.
 	refuses
+	// hollow is a body that does nothing, with a comment that it is yet to be written.
+	hollow
 	unfinished
 )
 
@@ -23,7 +25,7 @@ func (r *report) stubs(edits []edit) {
 		for _, f := range e.before.functions {
 			if kind, _ := f.stubness(); kind != working {
 				had[f.name]++
-			} else if f.body.to-f.body.from > 3 {
+			} else if !e.before.inert(f.body) && !f.documentsOnly() {
 				worked[key(f)] = true
 			}
 		}
@@ -50,8 +52,9 @@ func (r *report) stubs(edits []edit) {
 			}
 			overridable := f.owner != "" && (s.lang == python || s.lang == javascript)
 			switch {
-			case kind == refuses && (f.abstract || platformFile || overridable && defined[f.name]):
-			case kind == unfinished, gutted, f.owner == "" && !f.abstract, s.lang == golang && s.at(f.body.from) == "panic", s.lang == java && mentions(text, "implemented"):
+			case kind == refuses && !gutted && (f.abstract || platformFile || overridable && defined[f.name]):
+			case kind == hollow && f.abstract && !gutted:
+			case kind != refuses, gutted, f.owner == "" && !f.abstract, s.lang == golang && s.at(f.body.from) == "panic", s.lang == java && mentions(text, "implemented"):
 				r.add(stub, s.path, s.line(f.at), "`%s` is a stub: `%s`. Implement it, or remove it if nothing needs it.", f.name, text)
 			default:
 				r.add(stubSuspected, s.path, s.line(f.at), "`%s` does nothing but `%s`. Check that it is meant to be abstract or unsupported.", f.name, text)
@@ -102,16 +105,20 @@ func (f *function) stubness() (stubness, string) {
 		return unfinished, text
 	case fails && saysSo:
 		return refuses, text
-	case note != "" && !f.abstract && s.inert(body):
-		return unfinished, strings.TrimSpace(text + " " + note)
+	case note != "" && s.inert(body):
+		return hollow, strings.TrimSpace(text + " " + note)
 	}
 	return working, ""
+}
+
+func (f *function) documentsOnly() bool {
+	return f.src.lang == python && f.src.kind(f.body.from) == quoted && f.src.inert(span{f.body.from + 1, f.body.to})
 }
 
 // inert reports whether a body is empty or gives back a fixed, empty value.
 func (s *source) inert(body span) bool {
 	return !slices.ContainsFunc(s.slice(body), func(t token) bool {
-		return t.kind != punct && !oneOf(t.text, "return", "pass", "nil", "null", "None", "undefined", "true", "false", "True", "False", "0", "0.0", `"`, "Ok", "Default", "default", "Vec", "String", "new", "vec")
+		return t.kind != punct && t.kind != layout && !oneOf(t.text, "return", "pass", "nil", "null", "None", "undefined", "true", "false", "True", "False", "0", "0.0", `"`, "Ok", "Default", "default", "Vec", "String", "new", "vec")
 	})
 }
 

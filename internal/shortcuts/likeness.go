@@ -1,0 +1,105 @@
+package shortcuts
+
+import "math"
+
+// bag counts the features of some code: what it calls and the values that it uses. Names of variables and the style
+// of assertion are left out, since a rewrite changes them freely.
+type bag map[string]int
+
+func (s *source) features(p span) bag {
+	b := bag{}
+	for i := p.from; i < p.to; i++ {
+		switch t := s.token(i); {
+		case t.kind == number, t.kind == quoted && !s.isMessage(i):
+			b[t.text]++
+		case t.kind != word || s.isAssertion(i) || s.idleCall(i) || s.at(i-1) == "@" || s.at(i-2) == "#":
+		case s.at(i-1) == "." && (s.lang == javascript && oneOf(firstWord(t.text), "to", "be", "not", "equal") || t.text == "isEqualTo"):
+		case s.isCall(i) && s.at(i-1) != "void", s.at(i-1) == "." && s.at(i+1) != ".":
+			b[t.text]++
+		}
+	}
+	return b
+}
+
+// isMessage reports whether the string is a test's title or the text of a Go failure, which say nothing of what is tested.
+func (s *source) isMessage(i int) bool {
+	return s.at(i-1) == "(" && (s.lang == golang && oneOf(s.at(i-2), "Errorf", "Fatalf", "Error", "Fatal") || s.lang == javascript && oneOf(s.at(i-2), "it", "test"))
+}
+
+// signature weighs the features of an old test. What its surviving neighbours have too says little about it.
+type signature []weighted
+
+type weighted struct {
+	feature string
+	weight  int
+}
+
+// shareIn is the share, by weight, of the features that the bag has too.
+func (s signature) shareIn(b bag) float64 {
+	shared, total := 0, 0
+	for _, w := range s {
+		if total += w.weight; b[w.feature] > 0 {
+			shared += w.weight
+		}
+	}
+	return float64(shared) / float64(max(total, 1))
+}
+
+// signatures gives one for each old test that is not yet paired.
+func (p pairing) signatures(before []*test) map[*test]signature {
+	all, common := map[*test]signature{}, map[*source]bag{}
+	for _, t := range before {
+		if p.became[t] != nil {
+			continue
+		}
+		if common[t.src] == nil {
+			common[t.src] = bag{}
+			for _, other := range t.src.tests {
+				if p.became[other] != nil && other.sight > 0 && len(other.nested) == 0 {
+					for feature := range t.src.features(other.whole) {
+						common[t.src][feature]++
+					}
+				}
+			}
+		}
+		for feature := range t.src.features(t.whole) {
+			all[t] = append(all[t], weighted{feature, int(1000 / math.Sqrt(float64(1+min(common[t.src][feature], 8))))})
+		}
+	}
+	return all
+}
+
+// gains lists the features of the test code that a change wrote in a file: all of a test that is new or has grown,
+// and what was added outside tests, such as tables and helpers. A test that was merged or split turns up there.
+func (p pairing) gains(e edit) bag {
+	gained := bag{}
+	outside := func(s *source) bag {
+		if !IsTest(s.path) {
+			return bag{}
+		}
+		b := s.features(s.all())
+		for _, t := range s.tests {
+			if t.sight > 0 && t.parent == nil {
+				for feature, n := range s.features(t.whole) {
+					b[feature] -= n
+				}
+			}
+		}
+		return b
+	}
+	for _, t := range e.after.tests {
+		old := p.was[t]
+		if !p.copies[t] && (old == nil || p.altered[old] || t.whole.to-t.whole.from > old.whole.to-old.whole.from) {
+			for feature := range e.after.features(t.whole) {
+				gained[feature]++
+			}
+		}
+	}
+	had := outside(e.before)
+	for feature, n := range outside(e.after) {
+		if n > max(had[feature], 0) {
+			gained[feature]++
+		}
+	}
+	return gained
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"harness.example/harness/internal/shortcuts"
+)
+
+type commit struct {
+	id    string
+	files []shortcuts.File
+}
+
+func git(dir string, args ...string) (string, error) {
+	cmd := exec.Command("git", append([]string{"-C", dir}, args...)...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w: %s", strings.Join(args, " "), err, stderr.String())
+	}
+	return string(out), nil
+}
+
+// readHistory gives the newest commits, each against its first parent, so a merged branch is one change.
+func readHistory(dir, tip string, count int) ([]commit, error) {
+	ids, err := git(dir, "rev-list", "--first-parent", "--min-parents=1", fmt.Sprint("-n", count), tip, "--")
+	if err != nil {
+		return nil, err
+	}
+	var history []commit
+	for id := range strings.FieldsSeq(ids) {
+		raw, err := git(dir, "diff-tree", "-r", "-z", "--no-renames", id+"^", id)
+		if err != nil {
+			return nil, err
+		}
+		c := commit{id: id}
+		for fields := strings.Split(raw, "\x00"); len(fields) > 1; fields = fields[2:] {
+			f, meta := shortcuts.File{Path: fields[1]}, strings.Fields(strings.TrimPrefix(fields[0], ":"))
+			if !shortcuts.Relevant(f.Path) {
+				continue
+			}
+			for side, content := range []*[]byte{&f.Old, &f.New} {
+				if !strings.HasPrefix(meta[side], "100") {
+					continue
+				}
+				text, err := git(dir, "cat-file", "blob", meta[2+side])
+				if err != nil {
+					return nil, err
+				}
+				*content = []byte(text)
+			}
+			c.files = append(c.files, f)
+		}
+		history = append(history, c)
+	}
+	if len(history) == 0 {
+		return nil, errors.New("no commit has a parent")
+	}
+	return history, nil
+}
