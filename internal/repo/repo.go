@@ -100,6 +100,16 @@ func (r *Repo) RunsDir(harnessfile string) string {
 
 func (r *Repo) fromRoot(path string) string { return join(r.Prefix, path) }
 
+// FromProject turns a path from the repository's top into one from the
+// project's folder, which starts with "../" if it lies outside.
+func (r *Repo) FromProject(path string) string {
+	if r.Prefix == "" {
+		return path
+	}
+	relative, _ := filepath.Rel(r.Prefix, path)
+	return relative
+}
+
 func join(dir, name string) string {
 	if dir == "" || name == "" {
 		return dir + name

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -121,19 +120,4 @@ func (s *statCache) hasFolder(path string) bool {
 
 func isASCII(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 })
-}
-
-// Ignored returns those of the project's paths that the working tree's rules
-// ignore. One that does not exist counts if it would be ignored as a file.
-func (r *Repo) Ignored(ctx context.Context, paths []string) (map[string]bool, error) {
-	// git refuses a path that leads through a link.
-	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		for dir := parent(path); dir != ""; dir = parent(dir) {
-			if lstat(filepath.Join(r.Dir(), dir)).fileMode() == Symlink {
-				return true
-			}
-		}
-		return false
-	})
-	return checkIgnore(ctx, gitCommand{dir: r.Dir()}, paths)
 }

@@ -236,6 +236,11 @@ func (s *Store) Put(t *Tree) error {
 // Tree loads a tree, sharing the folders that it has in common with like. Its
 // files get their Blob when they go through Snapshot.Apply.
 func (s *Store) Tree(id Hash, like *Tree) (*Tree, error) {
+	return s.Part(id, like, []string{""})
+}
+
+// Part is like Tree, but may leave out folders that are outside all of roots.
+func (s *Store) Part(id Hash, like *Tree, roots []string) (*Tree, error) {
 	if like != nil && like.ID() == id {
 		return like, nil
 	}
@@ -243,19 +248,26 @@ func (s *Store) Tree(id Hash, like *Tree) (*Tree, error) {
 	if err := s.withObject(id, decoded.Decode); err != nil {
 		return nil, err
 	}
-	t := &Tree{entries: make([]entry, len(decoded.Entries))}
-	for i, e := range decoded.Entries {
+	t := &Tree{}
+	for _, e := range decoded.Entries {
 		if Mode(e.Mode) != folderMode {
-			t.entries[i] = entry{name: e.Name, file: File{Mode: Mode(e.Mode), ID: e.Hash, Blob: e.Hash}}
+			t.entries = append(t.entries, entry{name: e.Name, file: File{Mode: Mode(e.Mode), ID: e.Hash, Blob: e.Hash}})
 			continue
 		}
-		sub, err := s.Tree(e.Hash, like.Sub(e.Name))
-		if err != nil {
-			return nil, err
+		var inside []string
+		for _, root := range roots {
+			if first, rest, _ := strings.Cut(root, "/"); root == "" || first == e.Name {
+				inside = append(inside, rest)
+			}
 		}
-		t.entries[i] = entry{name: e.Name + "/", sub: sub}
+		if len(inside) > 0 {
+			sub, err := s.Part(e.Hash, like.Sub(e.Name), inside)
+			if err != nil {
+				return nil, err
+			}
+			t.entries = append(t.entries, entry{name: e.Name + "/", sub: sub})
+		}
 	}
-	t.stored.Store(true)
 	return t, nil
 }
 

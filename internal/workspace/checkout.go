@@ -52,7 +52,7 @@ func (c *Checkout) Release() {
 func (c *Checkout) Capture(ctx context.Context, mayWrite func(path string) bool) ([]repo.Change, error) {
 	p, setup := c.pool, &c.slot.setup
 	captured, err := c.slot.mirror.Capture(ctx, p.Snapshot,
-		func(path string) bool { return mayWrite(p.fromProject(path)) },
+		func(path string) bool { return mayWrite(p.Snapshot.Repo.FromProject(path)) },
 		func(path string) bool {
 			return p.isKept(path) || p.isCopy(path) || slices.Contains(setup.Ignored, path)
 		})
@@ -66,23 +66,13 @@ func (c *Checkout) Capture(ctx context.Context, mayWrite func(path string) bool)
 			untouched++
 			continue
 		}
-		change.Path = p.fromProject(change.Path)
+		change.Path = p.Snapshot.Repo.FromProject(change.Path)
 		changes = append(changes, change)
 	}
 	if untouched < len(setup.Created) {
 		err = c.slot.forgetSetup()
 	}
 	return changes, err
-}
-
-// fromProject turns a path from the repository's top into one from the project.
-func (p *Pool) fromProject(path string) string {
-	prefix := p.Snapshot.Repo.Prefix
-	if prefix == "" {
-		return path
-	}
-	relative, _ := filepath.Rel(prefix, path)
-	return relative
 }
 
 // Outside reports whether a captured path lies outside the project.

@@ -46,7 +46,7 @@ func (p *Pool) isCopy(path string) bool {
 // bringCopies copies each file again unless it is as this run left it.
 func (c *Checkout) bringCopies() error {
 	for _, name := range c.pool.copies {
-		if c.whole.Has(name) || c.options.Hide != nil && c.options.Hide(c.pool.fromProject(name)) {
+		if c.whole.Has(name) || c.options.Hide != nil && c.options.Hide(c.pool.Snapshot.Repo.FromProject(name)) {
 			delete(c.slot.copied, name)
 			continue
 		}

@@ -182,6 +182,6 @@ func (c *Checkout) spare(path string) repo.Sparing {
 }
 
 func (p *Pool) isKept(path string) bool {
-	path = p.fromProject(path)
+	path = p.Snapshot.Repo.FromProject(path)
 	return !Outside(path) && p.keep.Match(path)
 }

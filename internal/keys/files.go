@@ -1,0 +1,144 @@
+package keys
+
+import (
+	"encoding/hex"
+	"iter"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/repo"
+)
+
+// A Selection is the files of one set, less those of another.
+type Selection struct{ Set, Except glob.Set }
+
+// Select yields a selection's files and, after each link, what it leads to
+// within the repository, since that is what a reader of the link gets.
+func (k *Keyer) Select(tree *repo.Tree, s Selection) iter.Seq2[string, repo.File] {
+	return func(yield func(string, repo.File) bool) {
+		except := s.Except.Resolve(tree.Has)
+		followed := map[string]bool{}
+		var visit func(name string, file repo.File) bool
+		visit = func(name string, file repo.File) bool {
+			if k.graph.IsOwnFile(name) || except.Match(name) {
+				return true
+			}
+			if !yield(name, file) {
+				return false
+			}
+			if file.Mode == repo.Symlink && !followed[name] {
+				followed[name] = true
+				for _, target := range k.targets(tree, name) {
+					if !visit(target.Path, target.New) {
+						return false
+					}
+				}
+			}
+			return true
+		}
+		for name, file := range tree.Select(s.Set) {
+			if !visit(name, file) {
+				return
+			}
+		}
+	}
+}
+
+func (k *Keyer) targets(tree *repo.Tree, link string) []repo.Change {
+	prefix, whole := k.snapshot.Repo.Prefix, k.snapshot.Whole(tree)
+	resolved, passed, ok := whole.Follow(path.Join(prefix, link), func(name string, file repo.File) string {
+		return k.snapshot.ReadLink(k.store, name, file)
+	})
+	if len(passed) > 0 {
+		passed = passed[1:]
+	}
+	if ok {
+		passed = append(passed, resolved)
+		for _, name := range whole.Sub(resolved).Paths() {
+			passed = append(passed, path.Join(resolved, name))
+		}
+	}
+	var targets []repo.Change
+	for _, name := range passed {
+		if file, exists := whole.Get(name); exists {
+			targets = append(targets, repo.Change{Path: k.snapshot.Repo.FromProject(name), New: file})
+		}
+	}
+	return targets
+}
+
+// A digested selection stands for as long as what is at its roots does, which
+// keeps a run's cost from growing with the number of trees that it goes through.
+type digested struct {
+	roots  []string
+	at     []atRoot
+	digest string
+}
+
+type atRoot struct {
+	folder *repo.Tree
+	file   repo.File
+}
+
+func (k *Keyer) files(tree *repo.Tree, s Selection) string {
+	if s.Set.Empty() {
+		return ""
+	}
+	name := strings.Join(s.Set.Patterns(), "\x00") + "\x01" + strings.Join(s.Except.Patterns(), "\x00")
+	known := k.digests[name]
+	if known == nil {
+		known = &digested{roots: s.Set.Roots()}
+		k.digests[name] = known
+	}
+	at := make([]atRoot, len(known.roots))
+	for i, root := range known.roots {
+		at[i].folder = tree.Sub(root)
+		at[i].file, _ = tree.Get(root)
+	}
+	if known.at != nil && slices.Equal(at, known.at) {
+		return known.digest
+	}
+	known.at = at
+	var entries []string
+	for path, file := range k.Select(tree, s) {
+		if file.Mode == repo.Symlink {
+			known.at = nil // its target may lie outside the roots
+		}
+		entries = append(entries, FileLine(path, file))
+	}
+	known.digest = ofLines(entries...)
+	return known.digest
+}
+
+// FileLine is how a file counts: by its path, its git blob id and its mode.
+func FileLine(path string, file repo.File) string {
+	path = norm.NFC.String(path)
+	return strconv.Itoa(len(path)) + ":" + path + " " + strconv.FormatUint(uint64(file.Mode), 8) + " " + hex.EncodeToString(file.Blob[:]) + "\n"
+}
+
+func (k *Keyer) filesPart(label string, tree *repo.Tree, selections ...Selection) Part {
+	part := Part{Label: label, Files: func() []Selection { return selections }}
+	if len(selections) == 1 {
+		part.Digest = k.files(tree, selections[0])
+		return part
+	}
+	var digests []string
+	for _, s := range selections {
+		digests = append(digests, line("files", k.files(tree, s)))
+	}
+	part.Digest = ofLines(digests...)
+	return part
+}
+
+func selections(sets ...glob.Set) []Selection {
+	result := make([]Selection, len(sets))
+	for i, set := range sets {
+		result[i].Set = set
+	}
+	return result
+}

@@ -1,0 +1,201 @@
+package keys
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/lang"
+)
+
+// A Keyer takes one project's keys on versions of its files. It is not safe
+// across goroutines.
+type Keyer struct {
+	graph    *dag.Graph
+	snapshot *repo.Snapshot
+	store    *repo.Store
+
+	shell        string
+	workspace    string
+	setupInputs  glob.Set
+	digests      map[string]*digested
+	upstreamTree *repo.Tree
+	upstream     map[*dag.Node]string
+}
+
+// New makes a keyer.
+func New(graph *dag.Graph, snapshot *repo.Snapshot, store *repo.Store) *Keyer {
+	w := graph.Project.Workspace
+	workspace := slices.Concat([]string{line("setup", w.Setup)}, lines("inputs", w.Inputs), lines("copy", w.Copy), lines("keep", w.Keep))
+	for _, name := range w.Copy {
+		// A file that is named, such as .env, counts; a folder of packages would take too long.
+		if content, err := os.ReadFile(filepath.Join(snapshot.Repo.Dir(), name)); err == nil {
+			workspace = append(workspace, line("copied", name, digest(content)))
+		}
+	}
+	return &Keyer{
+		graph: graph, snapshot: snapshot, store: store,
+		shell:     ofLines(line("shell", graph.Project.Settings.Shell...)),
+		workspace: ofLines(workspace...), setupInputs: glob.New(w.Inputs),
+		digests: map[string]*digested{},
+	}
+}
+
+// Words digests what a step asks for, leaving out its files.
+func Words(step *lang.Step) string { return newKey("words", wordParts(step)...).Digest }
+
+func wordParts(step *lang.Step) []Part {
+	contract := slices.Concat(lines("constraint", step.Contract.Constraints), lines("out_of_scope", step.Contract.OutOfScope))
+	for _, criterion := range step.Contract.Criteria {
+		contract = append(contract, line("expect", criterion.Expect))
+	}
+	parts := []Part{{Label: Contract, Digest: ofLines(contract...)}}
+	if step.Kind == lang.AgentStep {
+		parts = append(parts, Part{Label: Prompt, Digest: OfText(step.Prompt)})
+	} else if step.Once {
+		parts = append(parts, Part{Label: Run, Digest: OfText(step.Run)})
+	}
+	return parts
+}
+
+// WritesGlobs digests the globs that a step owns.
+func WritesGlobs(step *lang.Step) string { return Short(ofLines(lines("writes", step.Writes)...)) }
+
+// Intent is what an agent step was asked to make. For other steps it is only
+// what their verdict is about.
+func (k *Keyer) Intent(n *dag.Node, tree *repo.Tree) Key {
+	parts := wordParts(n.Step)
+	if n.Step.Kind == lang.AgentStep && !n.Step.Once {
+		parts = append(parts, k.filesPart(Inputs, tree, Selection{Set: n.Inputs}))
+	}
+	return newKey("intent", parts...)
+}
+
+// Command is what a command step read in saw, and what it left in left.
+func (k *Keyer) Command(n *dag.Node, saw, left *repo.Tree) Key {
+	notOwn := func(set glob.Set) Selection {
+		if glob.Overlap(set, n.Writes) {
+			return Selection{Set: set, Except: n.Writes}
+		}
+		return Selection{Set: set}
+	}
+	var needs []Selection
+	for _, source := range n.Sources() {
+		needs = append(needs, notOwn(source.Writes))
+	}
+	return newKey("command",
+		Part{Label: Run, Digest: OfText(n.Step.Run)},
+		Part{Label: Env, Digest: envDigest(n.Step.Env, nil)},
+		Part{Label: Shell, Digest: k.shell},
+		// Else what was dropped for want of a glob would never be written.
+		Part{Label: Globs, Digest: WritesGlobs(n.Step)},
+		k.filesPart(Inputs, saw, notOwn(n.Inputs)),
+		k.filesPart(Needs, saw, needs...),
+		k.filesPart(Outputs, left, Selection{Set: n.Writes}),
+	)
+}
+
+func envDigest(env map[string]string, byNameOnly []string) string {
+	var variables []string
+	for name, value := range env {
+		if slices.Contains(byNameOnly, name) {
+			variables = append(variables, line("sensitive", name))
+		} else {
+			variables = append(variables, line("env", name, value))
+		}
+	}
+	return ofLines(variables...)
+}
+
+// Proof is all that a step's checks are declared to depend on.
+func (k *Keyer) Proof(n *dag.Node, tree *repo.Tree) Key {
+	step := n.Step
+	made := k.Intent(n, tree)
+	if step.Kind == lang.CommandStep {
+		made = k.Command(n, tree, tree)
+	}
+	var checks []string
+	for _, c := range step.Checks {
+		checks = append(checks, line("check", c.Run, ofLines(append(lines("hidden", c.Hidden),
+			line("report", c.Report), flag("preexisting", c.AllowPreexisting), flag("fail_first", c.FailFirst), flag("network", c.Network))...)))
+	}
+	for _, s := range step.Services {
+		checks = append(checks, line("service", s.Name, s.Run, s.Ready.HTTP, s.Ready.Run))
+	}
+	workspace := k.filesPart(Workspace, tree, Selection{Set: k.setupInputs})
+	workspace.Digest = ofLines(line("block", k.workspace), line("files", workspace.Digest))
+	return newKey("proof",
+		Part{Label: Intent, Digest: made.Digest},
+		Part{Label: Checks, Digest: ofLines(checks...)},
+		Part{Label: Env, Digest: envDigest(step.Env, step.SensitiveEnv)},
+		Part{Label: Shell, Digest: k.shell},
+		Part{Label: Globs, Digest: ofLines(slices.Concat(
+			lines("writes", step.Writes), lines("inputs", step.Inputs), lines("watch", step.Watch), lines("protect", step.Protect))...)},
+		workspace,
+		k.filesPart(Files, tree, selections(append(n.Guarded(), n.Writes)...)...),
+		Part{Label: Upstream, Digest: k.upstreamOf(n, tree), Files: func() (all []Selection) {
+			for _, above := range dag.Upstream(n) {
+				all = append(all, Selection{Set: above.Writes})
+			}
+			return all
+		}},
+	)
+}
+
+func flag(label string, set bool) string {
+	if !set {
+		return ""
+	}
+	return label + "\n"
+}
+
+// upstreamOf covers the writes of every step upstream with one digest for each
+// direct need, so that a whole plan costs time in proportion to its edges.
+func (k *Keyer) upstreamOf(n *dag.Node, tree *repo.Tree) string {
+	if k.upstreamTree != tree {
+		k.upstreamTree, k.upstream = tree, map[*dag.Node]string{}
+	}
+	if known, ok := k.upstream[n]; ok {
+		return known
+	}
+	var needs []string
+	for _, need := range n.Needs {
+		needs = append(needs, line("need", k.files(tree, Selection{Set: need.Writes}), k.upstreamOf(need, tree)))
+	}
+	k.upstream[n] = ofLines(needs...)
+	return k.upstream[n]
+}
+
+// Verdict is what an evaluator's judgement of a step is about. waived names
+// the criteria that a person has overruled it on.
+func (k *Keyer) Verdict(n *dag.Node, tree *repo.Tree, waived map[string]string) Key {
+	var judged, overruled, scores []string
+	for _, criterion := range n.Step.Judged() {
+		if _, ok := waived[criterion.Name]; ok {
+			overruled = append(overruled, line("expect", criterion.Expect))
+		} else {
+			judged = append(judged, line("expect", criterion.Expect))
+		}
+	}
+	if rubric := n.Step.Rubric; rubric != nil {
+		number := func(f float64) string { return strconv.FormatFloat(f, 'g', -1, 64) }
+		for _, s := range rubric.Scores {
+			scores = append(scores, line("score", s.Name, s.Description, number(s.Weight), number(s.Threshold)))
+		}
+	}
+	files := selections(n.Writes, n.Watch)
+	if len(n.Step.JudgeOn) > 0 {
+		files = selections(n.JudgeOn)
+	}
+	return newKey("verdict",
+		Part{Label: Intent, Digest: k.Intent(n, tree).Digest},
+		Part{Label: Judged, Digest: ofLines(judged...)},
+		Part{Label: Waived, Digest: ofLines(overruled...)},
+		Part{Label: Rubric, Digest: ofLines(scores...)},
+		k.filesPart(Files, tree, files...),
+	)
+}

@@ -1,0 +1,142 @@
+// Package savedwork keeps what generators made, passed or not, under refs in the
+// store, so that it is never paid for again. Whether work is any good is left
+// to the executor.
+package savedwork
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"harness.example/harness/internal/keys"
+	"harness.example/harness/internal/repo"
+)
+
+const version = 1
+
+// Work is a commit whose parent holds the files that it started from, and
+// whose message is the rest of this.
+type Work struct {
+	Version int    `json:"version"`
+	Step    string `json:"step"`
+	Writes  string `json:"writes"` // a digest of the step's globs
+	Intent  string `json:"intent"`
+	From    string `json:"from,omitempty"` // the intent in the lock when it began
+	// Finished is false when its generator crashed, gave up or was stopped.
+	Finished bool   `json:"finished"`
+	Report   string `json:"report,omitempty"` // what its generator said
+	// Extends is the step's earlier work that this was made on top of, while
+	// that had landed and was not yet delivered.
+	Extends string `json:"extends,omitempty"`
+
+	Commit repo.Commit `json:"-"`
+	Ref    string      `json:"-"`
+}
+
+// A Shelf is one project's saved work.
+type Shelf struct {
+	store  *repo.Store
+	folder string
+}
+
+// Open returns the shelf of the project with that id.
+func Open(store *repo.Store, projectID string) *Shelf {
+	return &Shelf{store, path.Join("work", projectID)}
+}
+
+// folderOf keeps a search short: many steps can have the same intent.
+func (s *Shelf) folderOf(intent string) string { return path.Join(s.folder, keys.Short(intent)) }
+
+// Save keeps the difference between two versions of the whole repository.
+func (s *Shelf) Save(work Work, base, result *repo.Tree) (Work, error) {
+	work.Version = version
+	now := time.Now()
+	message, _ := json.Marshal(work)
+	parent, err := s.store.Commit(base, repo.Hash{}, "The files that "+work.Step+" started from", now)
+	if err != nil {
+		return work, err
+	}
+	id, err := s.store.Commit(result, parent, string(message), now)
+	if err != nil {
+		return work, err
+	}
+	work.Commit = repo.Commit{ID: id, Tree: result.ID(), Parent: parent, Time: now}
+	work.Ref = fmt.Sprintf("%s/%020d-%s-%s", s.folderOf(work.Intent), now.UnixNano(), nameDigest(work.Step), work.Writes)
+	return work, s.store.SetRef(work.Ref, id)
+}
+
+func nameDigest(step string) string { return keys.Short(keys.OfText(step)) }
+
+// A Query describes a step as it is now.
+type Query struct {
+	Step, Writes, Intent string
+	Recorded             []string // the intents that the lock has for it; "" if none
+	// Owned reports whether another step of the project now has those globs.
+	Owned func(writes string) bool
+}
+
+// Newest returns the work to replay, or nil. The lock's intent must be the
+// work's own or the one that it started from: else going back to old words
+// would keep what newer ones added.
+func (s *Shelf) Newest(q Query) (*Work, error) {
+	refs, err := s.store.Refs(s.folderOf(q.Intent))
+	if err != nil {
+		return nil, err
+	}
+	name := nameDigest(q.Step)
+	for _, ref := range slices.Backward(refs) {
+		if !matchesRef(ref.Name, name, q.Writes) || ref.ID.IsZero() {
+			continue
+		}
+		work, err := s.Read(ref.ID)
+		if err != nil {
+			return nil, err
+		}
+		work.Ref = ref.Name
+		renumbered := work.Writes != q.Writes && q.Owned(work.Writes)
+		if work.Intent == q.Intent && !renumbered && (slices.Contains(q.Recorded, work.Intent) || slices.Contains(q.Recorded, work.From)) {
+			return work, nil
+		}
+	}
+	return nil, nil
+}
+
+func matchesRef(ref, name, writes string) bool {
+	byName, _ := path.Match("*-"+name+"-*", path.Base(ref))
+	byGlobs, _ := path.Match("*-"+writes, path.Base(ref))
+	return byName || byGlobs
+}
+
+// Read loads work by its commit.
+func (s *Shelf) Read(id repo.Hash) (*Work, error) {
+	commit, err := s.store.ReadCommit(id)
+	if err != nil {
+		return nil, err
+	}
+	work := &Work{Commit: commit}
+	if err := json.Unmarshal([]byte(commit.Message), work); err != nil {
+		return nil, &repo.DamagedError{Dir: s.store.Dir(), Err: fmt.Errorf("saved work %s: %w", id, err)}
+	} else if work.Version > version {
+		return nil, fmt.Errorf("the work saved for %s has format %d; upgrade harness to use it", work.Step, work.Version)
+	}
+	return work, nil
+}
+
+// Changes returns what work changed, with paths from the repository's top.
+func (s *Shelf) Changes(work *Work, like *repo.Tree) ([]repo.Change, error) {
+	parent, err := s.store.ReadCommit(work.Commit.Parent)
+	if err != nil {
+		return nil, err
+	}
+	base, err := s.store.Tree(parent.Tree, like)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.store.Tree(work.Commit.Tree, base)
+	if err != nil {
+		return nil, err
+	}
+	return repo.Diff(base, result), nil
+}

@@ -1,0 +1,150 @@
+package planner
+
+import (
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/keys"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/savedwork"
+	"harness.example/harness/lang"
+)
+
+// An Action is what a step needs.
+type Action string
+
+const (
+	Skip   Action = "skip"
+	Verify Action = "verify" // and build only if that fails
+	Build  Action = "build"
+	Maybe  Action = "maybe" // up to date, below a step that will run
+)
+
+// A Decision is what one step needs on one tree.
+type Decision struct {
+	Action Action
+	Intent string
+	Forced bool
+	// With Verify, at least one of these is set.
+	Unproven   bool // its checks have not passed on these files
+	Unjudged   bool // the lock has no verdict on these files
+	HadOutputs bool // it has been built before
+}
+
+// Decide says what a step needs on a tree, supposing that its needs have passed.
+func (p *Planner) Decide(n *dag.Node, tree *repo.Tree, force bool) Decision {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	step := n.Step
+	d := Decision{Action: Skip, Intent: p.keyer.Intent(n, tree).Digest, Forced: force, HadOutputs: len(p.records.previous(step)) > 0}
+	if step.Kind != lang.Gate && (force || !p.isBuilt(n, tree, d.Intent)) {
+		d.Action = Build
+		return d
+	}
+	record := p.records.matching(step, d.Intent)
+	if step.Once && record != nil && !force {
+		return d
+	}
+	d.Unproven = len(step.Checks) > 0 && (force || step.Once || !p.proofs.Has(p.keyer.Proof(n, tree).Digest))
+	d.Unjudged = step.NeedsVerdict() && (force || record == nil || record.Verdict != p.verdictKey(n, tree).Digest)
+	if d.Unproven || d.Unjudged {
+		d.Action = Verify
+	}
+	return d
+}
+
+func (p *Planner) isBuilt(n *dag.Node, tree *repo.Tree, intent string) bool {
+	if n.Step.Kind == lang.CommandStep && !n.Step.Once {
+		return p.proofs.Has(p.keyer.Command(n, tree, tree).Digest)
+	}
+	return p.records.matching(n.Step, intent) != nil
+}
+
+func (p *Planner) verdictKey(n *dag.Node, tree *repo.Tree) keys.Key {
+	return p.keyer.Verdict(n, tree, waivedIn(n.Step, p.records.byStep[n.Step.Name]...))
+}
+
+// IsRecorded reports whether the lock has a step's intent as it is on a tree.
+func (p *Planner) IsRecorded(n *dag.Node, tree *repo.Tree) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.records.matching(n.Step, p.keyer.Intent(n, tree).Digest) != nil
+}
+
+// HasRecord reports whether the lock has any record of a step.
+func (p *Planner) HasRecord(n *dag.Node) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.records.byStep[n.Step.Name]) > 0
+}
+
+// Waivers returns the reasons that a person gave, by criterion.
+func (p *Planner) Waivers(n *dag.Node) map[string]string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return waivedIn(n.Step, p.records.byStep[n.Step.Name]...)
+}
+
+// Tolerated returns, by check, the tests that failed before the step was built.
+func (p *Planner) Tolerated(n *dag.Node) map[string][]string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, line := range p.records.byStep[n.Step.Name] {
+		return line.Tolerated
+	}
+	return nil
+}
+
+// KnownVerdict returns what an evaluator has already said of these files.
+func (p *Planner) KnownVerdict(n *dag.Node, tree *repo.Tree) (layers []finding.Layer, known bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key := p.verdictKey(n, tree).Digest
+	if entry := p.proofs.Get(key); entry != nil {
+		return entry.Layers, true
+	}
+	for _, line := range p.records.byStep[n.Step.Name] {
+		if line.Verdict == key {
+			return []finding.Layer{{Name: finding.Contract, Status: finding.Pass, Summary: "the lock has a verdict on these files"}}, true
+		}
+	}
+	return nil, false
+}
+
+// NewWork describes work that is about to be done for a step.
+func (p *Planner) NewWork(n *dag.Node, intent string) savedwork.Work {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return savedwork.Work{Step: n.Step.Name, Writes: keys.WritesGlobs(n.Step), Intent: intent, From: p.recordedIntents(n)[0]}
+}
+
+func (p *Planner) recordedIntents(n *dag.Node) []string {
+	var intents []string
+	if n.Step.Kind != lang.Gate {
+		for _, line := range p.records.previous(n.Step) {
+			intents = append(intents, line.Intent)
+		}
+	}
+	if len(intents) == 0 {
+		return []string{""}
+	}
+	return intents
+}
+
+// Replayable returns the saved work to try before a step's generator, or nil.
+// Commands run again instead, except one that is to be done once.
+func (p *Planner) Replayable(n *dag.Node, d Decision) (*savedwork.Work, error) {
+	step := n.Step
+	if d.Forced || len(step.Writes) == 0 || step.Kind == lang.CommandStep && !step.Once {
+		return nil, nil
+	}
+	p.mu.Lock()
+	query := savedwork.Query{Step: step.Name, Writes: keys.WritesGlobs(step), Intent: d.Intent, Recorded: p.recordedIntents(n)}
+	owners := p.index().owners
+	p.mu.Unlock()
+	query.Owned = func(writes string) bool { return owners[writes+keys.Words(step)] }
+	work, err := p.Shelf.Newest(query)
+	if work != nil && step.Kind == lang.CommandStep && !work.Finished {
+		return nil, err
+	}
+	return work, err
+}

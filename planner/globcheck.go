@@ -1,0 +1,78 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/repo"
+)
+
+// checkGlobs refuses a pattern that names an ignored path, whose changes no key
+// would see, and warns of one that matches nothing.
+func (p *Planner) checkGlobs(ctx context.Context, nodes []*dag.Node) (warnings []string, err error) {
+	type use struct {
+		node               *dag.Node
+		attribute, pattern string
+		set                glob.Set
+	}
+	tree := p.Snapshot.Project
+	var unmatched []use
+	var roots []string
+	seen := map[[2]string]bool{}
+	for _, n := range nodes {
+		s := n.Step
+		for _, list := range []struct {
+			attribute string
+			patterns  []string
+		}{{"writes", s.Writes}, {"inputs", s.Inputs}, {"watch", s.Watch}, {"protect", s.Protect}, {"context", s.Context}, {"judge_on", s.JudgeOn}, {"reads", s.Reads}} {
+			for _, pattern := range list.patterns {
+				id := [2]string{list.attribute, pattern}
+				if seen[id] || tree.Has(pattern) || pattern == "**" || strings.HasPrefix(pattern, "!") || p.Graph.IsOwnFile(pattern) {
+					continue
+				}
+				seen[id] = true
+				if set := glob.New([]string{pattern}); !matchesAny(tree, set) {
+					unmatched = append(unmatched, use{n, list.attribute, pattern, set})
+					roots = append(roots, slices.DeleteFunc(set.Roots(), func(root string) bool { return root == "" })...)
+				}
+			}
+		}
+	}
+	ignored, err := p.Snapshot.Repo.Ignored(ctx, roots)
+	if err != nil {
+		return nil, err
+	}
+	copied := glob.New(p.Graph.Project.Workspace.Copy)
+	for _, u := range unmatched {
+		where := fmt.Sprintf("%s:%d: step %s: %s %q", u.node.Step.Range.File, u.node.Step.Range.Line, u.node.Step.Name, u.attribute, u.pattern)
+		onlyRead := u.attribute == "context" || u.attribute == "reads"
+		switch isIgnored := !slices.ContainsFunc(u.set.Roots(), func(root string) bool { return !ignored[root] }); {
+		case onlyRead && glob.Overlap(copied, u.set):
+		case isIgnored:
+			err = errors.Join(err, fmt.Errorf("%s is ignored by git, and globs see only the files that git would; "+
+				"stop ignoring it, or let the workspace block provide it (`copy` brings ignored files into checkouts, and `keep` spares build caches)", where))
+		case u.attribute != "writes" && !p.mayBeWritten(u.set):
+			warnings = append(warnings, where+" matches no file")
+		}
+	}
+	return warnings, err
+}
+
+func matchesAny(tree *repo.Tree, set glob.Set) bool {
+	for range tree.Select(set) {
+		return true
+	}
+	return false
+}
+
+func (p *Planner) mayBeWritten(set glob.Set) bool {
+	if len(p.Owners(set.Roots())) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(p.Graph.Nodes, func(n *dag.Node) bool { return glob.Overlap(n.Writes, set) })
+}

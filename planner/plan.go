@@ -1,0 +1,88 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/lang"
+)
+
+// Options choose what to plan.
+type Options struct {
+	Steps []string // these and what they need; none means all
+	Force bool     // build the named steps anew
+}
+
+// A Result is a plan, and `plan --json`.
+type Result struct {
+	Version int `json:"version"`
+	// MaxUSD is the most that applying it may cost; nil when nothing bounds that.
+	MaxUSD   *float64   `json:"max_usd"`
+	Steps    []StepPlan `json:"steps"`
+	Warnings []string   `json:"warnings,omitempty"`
+}
+
+// A StepPlan is what one step needs, and why.
+type StepPlan struct {
+	Name    string   `json:"name"`
+	Action  Action   `json:"action"`
+	Reasons []Reason `json:"reasons"`
+	Replay  bool     `json:"replay,omitempty"`  // saved work is tried before any generator
+	MaxUSD  *float64 `json:"max_usd,omitempty"` // its own budget, if it may call a model
+}
+
+// Plan says what `apply` would do. It records nothing and calls no agent.
+func Plan(ctx context.Context, project *lang.Project, options Options) (*Result, error) {
+	p, err := Open(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	return p.Plan(ctx, options)
+}
+
+// Plan folds Decide over the graph, on the snapshot.
+func (p *Planner) Plan(ctx context.Context, options Options) (*Result, error) {
+	named, nodes, err := p.Select(options.Steps)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Version: 1, Steps: make([]StepPlan, 0, len(nodes))}
+	if result.Warnings, err = p.checkGlobs(ctx, nodes); err != nil {
+		return nil, err
+	}
+	tree := p.Snapshot.Project
+	runsAbove := make([]*dag.Node, len(p.Graph.Nodes)) // for each step, itself or one upstream that will run
+	for _, n := range nodes {
+		d := p.Decide(n, tree, options.Force && named[n])
+		plan := StepPlan{Name: n.Step.Name, Action: d.Action, Reasons: append([]Reason{}, p.Explain(n, tree, d)...)}
+		for _, need := range n.Needs {
+			if above := runsAbove[need.Index]; above != nil {
+				runsAbove[n.Index] = above
+			}
+		}
+		if above := runsAbove[n.Index]; d.Action != Skip {
+			runsAbove[n.Index] = n
+		} else if above != nil && canBeMoved(n.Step) {
+			plan.Action = Maybe
+			plan.Reasons = []Reason{{Kind: "upstream_pending", Message: fmt.Sprintf("%s runs first, and may change its files", above.Step.Name)}}
+		}
+		if d.Action == Build {
+			work, err := p.Replayable(n, d)
+			if err != nil {
+				return nil, err
+			}
+			if plan.Replay = work != nil; plan.Replay {
+				plan.Reasons = append(plan.Reasons, Reason{Kind: "replay", Message: "its saved work is replayed first, before anything is paid to build it"})
+			}
+		}
+		result.Steps = append(result.Steps, plan)
+	}
+	p.price(result)
+	return result, nil
+}
+
+func canBeMoved(step *lang.Step) bool {
+	return !step.Once && (step.Kind != lang.Gate || len(step.Checks) > 0 || step.NeedsVerdict())
+}

@@ -1,0 +1,107 @@
+// Package planner says what each step needs, and why: from a step, a tree and
+// its record, an action with reasons. A plan is that, folded over the graph.
+// Doing any of it is left to package executor.
+//
+// Plan, Options and Result are promised to other programs. No other name is.
+package planner
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/keys"
+	"harness.example/harness/internal/lockfile"
+	"harness.example/harness/internal/proofs"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/savedwork"
+	"harness.example/harness/lang"
+)
+
+// A Planner holds all that is known of one project's steps: the lock, the local
+// proofs and the saved work. It is safe across goroutines.
+type Planner struct {
+	Graph    *dag.Graph
+	Snapshot *repo.Snapshot
+	Store    *repo.Store
+	Shelf    *savedwork.Shelf
+	LockText []byte // the lock as it was read
+
+	mu      sync.Mutex
+	keyer   *keys.Keyer
+	records *records
+	proofs  *proofs.Cache
+	indexes *indexes
+}
+
+// Open sees a project's working tree and reads what is recorded of it.
+func Open(ctx context.Context, project *lang.Project) (*Planner, error) {
+	r, err := repo.Open(ctx, project.Dir)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := r.Scan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := snapshot.CheckConflicts(project.LockFile()); err != nil {
+		return nil, err
+	}
+	lock, err := os.ReadFile(filepath.Join(r.Dir(), project.LockFile()))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return New(project, snapshot, r.OpenStore(), lock)
+}
+
+// New plans for a snapshot and a lock, wherever they came from.
+func New(project *lang.Project, snapshot *repo.Snapshot, store *repo.Store, lock []byte) (*Planner, error) {
+	lines, tidy, err := lockfile.Parse(project.LockFile(), lock)
+	if err != nil {
+		return nil, err
+	}
+	p := &Planner{
+		Snapshot: snapshot, Store: store, LockText: lock,
+		Shelf:  savedwork.Open(store, snapshot.Repo.ProjectID(project.File)),
+		proofs: proofs.Open(filepath.Join(snapshot.Repo.ProjectDir(project.File), "proofs")),
+	}
+	p.adopt(project, snapshot.Project, lines)
+	p.records.changed = p.records.changed || !tidy
+	return p, nil
+}
+
+func (p *Planner) adopt(project *lang.Project, tree *repo.Tree, lines []*lockfile.Record) {
+	p.Graph, p.indexes = dag.New(project), nil
+	p.keyer = keys.New(p.Graph, p.Snapshot, p.Store)
+	p.records = bind(p.Graph, lines, p.keyer, tree)
+}
+
+// Replace goes on with the project as it loads from a later tree. No node of
+// the old graph may be used afterwards.
+func (p *Planner) Replace(project *lang.Project, tree *repo.Tree) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	changed := p.records.changed
+	p.adopt(project, tree, p.records.all())
+	p.records.changed = p.records.changed || changed
+}
+
+// Close releases open files.
+func (p *Planner) Close() error { return errors.Join(p.proofs.Close(), p.Store.Close()) }
+
+// Select returns the steps that names stand for, and those with all they need.
+func (p *Planner) Select(names []string) (named map[*dag.Node]bool, nodes []*dag.Node, err error) {
+	steps, withNeeds, err := p.Graph.Project.Select(names)
+	named = make(map[*dag.Node]bool, len(steps))
+	for _, step := range steps {
+		named[p.Graph.Node(step.Name)] = true
+	}
+	for _, step := range withNeeds {
+		nodes = append(nodes, p.Graph.Node(step.Name))
+	}
+	return named, nodes, err
+}

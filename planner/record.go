@@ -1,0 +1,163 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/keys"
+	"harness.example/harness/internal/lockfile"
+	"harness.example/harness/internal/proofs"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/lang"
+)
+
+// Up to this many inputs are named in the lock, so that even a fresh clone can
+// say which of them changed.
+const mostNamedInputs = 16
+
+// A Pass is a step having passed, with the trees on which each thing was seen.
+// They must be in the store.
+type Pass struct {
+	Node      *dag.Node
+	Started   *repo.Tree // where its generator or command began; nil if it was only verified
+	Checked   *repo.Tree // where its checks passed; nil if they were not run
+	Judged    *repo.Tree // where an evaluator passed it; nil if none was asked
+	Tolerated map[string][]string
+}
+
+// Record notes a pass in the local proofs, and in the lock that Lock returns.
+func (p *Planner) Record(pass Pass) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	n, step := pass.Node, pass.Node.Step
+	if pass.Started != nil && step.Kind == lang.CommandStep && !step.Once {
+		key := p.keyer.Command(n, pass.Started, pass.Checked)
+		entry := newEntry(proofs.Command, step, key, pass.Started)
+		entry.Left = pass.Checked.ID().String()
+		if err := p.proofs.Add(key.Digest, entry); err != nil {
+			return err
+		}
+	}
+	if pass.Checked != nil && len(step.Checks) > 0 && !step.Once {
+		key := p.keyer.Proof(n, pass.Checked)
+		if err := p.proofs.Add(key.Digest, newEntry(proofs.Proof, step, key, pass.Checked)); err != nil {
+			return err
+		}
+	}
+	line, err := p.lineFor(pass)
+	p.records.set(step.Name, line)
+	if pass.Started != nil {
+		p.records.forgetRemoved(keys.WritesGlobs(step))
+	}
+	return err
+}
+
+func newEntry(kind proofs.Kind, step *lang.Step, key keys.Key, tree *repo.Tree) proofs.Entry {
+	return proofs.Entry{Kind: kind, Step: step.Name, Parts: key.Short(), Tree: tree.ID().String()}
+}
+
+// lineFor returns a step's record after a pass, or nil if it needs none.
+func (p *Planner) lineFor(pass Pass) (*lockfile.Record, error) {
+	n, step := pass.Node, pass.Node.Step
+	saw := pass.Started
+	for _, tree := range []*repo.Tree{pass.Checked, pass.Judged} {
+		if saw == nil {
+			saw = tree
+		}
+	}
+	intent := p.keyer.Intent(n, saw)
+	old := p.records.byStep[step.Name]
+	line := &lockfile.Record{}
+	if same := p.records.matching(step, intent.Digest); same != nil && same.Intent == intent.Digest {
+		line = same.Edit()
+	} else if len(old) > 0 {
+		line = old[0].Successor()
+	}
+	line.Step, line.Intent, line.Parts = step.Name, intent.Digest, intent.Short()
+	line.Words, line.Writes, line.Once = keys.Short(keys.Words(step)), keys.WritesGlobs(step), step.Once
+	line.Waivers = waiverLines(step, waivedIn(step, old...))
+	if pass.Checked != nil {
+		line.Tolerated = pass.Tolerated
+	}
+	if !step.NeedsVerdict() {
+		line.Verdict, line.VerdictParts = "", nil
+	} else if pass.Judged != nil {
+		verdict := p.verdictKey(n, pass.Judged)
+		line.Verdict, line.VerdictParts = verdict.Digest, verdict.Short()
+		delete(line.VerdictParts, keys.Intent)
+	}
+	if step.Kind != lang.AgentStep && !step.Once && line.Verdict == "" && len(line.Tolerated)+len(line.Waivers) == 0 {
+		return nil, nil
+	}
+	if line.Parts[keys.Inputs] == "" {
+		return line, nil
+	}
+	if line.Inputs = p.inputDigests(n, saw); len(line.Inputs) > mostNamedInputs {
+		line.Inputs = nil
+	}
+	if pass.Started == nil {
+		return line, nil
+	}
+	return line, p.proofs.Add(intent.Digest, newEntry(proofs.Intent, step, intent, saw))
+}
+
+func (p *Planner) inputDigests(n *dag.Node, tree *repo.Tree) map[string]string {
+	digests := map[string]string{}
+	for path, file := range p.keyer.Select(tree, keys.Selection{Set: n.Inputs}) {
+		digests[path] = keys.OfText(keys.FileLine(path, file))[:8]
+	}
+	return digests
+}
+
+func waiverLines(step *lang.Step, waived map[string]string) []lockfile.Waiver {
+	var lines []lockfile.Waiver
+	judged := step.Judged()
+	for _, name := range slices.Sorted(maps.Keys(waived)) {
+		criterion := judged[slices.IndexFunc(judged, func(c lang.Criterion) bool { return c.Name == name })]
+		lines = append(lines, lockfile.Waiver{Criterion: name, Words: keys.Short(keys.OfText(criterion.Expect)), Reason: waived[name]})
+	}
+	return lines
+}
+
+// Waive overrules the evaluator on judged criteria, until undo is called. It
+// reaches the lock with the step's next pass.
+func (p *Planner) Waive(n *dag.Node, criteria []string, reason string) (undo func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	name := n.Step.Name
+	old := p.records.byStep[name]
+	waived := map[string]string{}
+	for _, criterion := range criteria {
+		waived[criterion] = reason
+	}
+	p.records.byStep[name] = append(slices.Clone(old), &lockfile.Record{Step: name, Waivers: waiverLines(n.Step, waived)})
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.records.byStep[name] = old
+	}
+}
+
+// RecordVerdict notes what an evaluator said, so that the same files are never
+// judged twice and a failure is never rolled again.
+func (p *Planner) RecordVerdict(n *dag.Node, tree *repo.Tree, layers []finding.Layer) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key := p.verdictKey(n, tree)
+	entry := newEntry(proofs.Verdict, n.Step, key, tree)
+	entry.Layers = layers
+	return p.proofs.Add(key.Digest, entry)
+}
+
+// Lock returns the lock's text if it has changed since the last call.
+func (p *Planner) Lock() (text []byte, changed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.records.changed {
+		return nil, false
+	}
+	p.records.changed = false
+	return lockfile.Render(p.records.all()), true
+}
