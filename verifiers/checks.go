@@ -60,7 +60,7 @@ func (p *proof) check(ctx context.Context, check lang.Check) (*outcome, error) {
 	switch {
 	case p.Adopt:
 		allowed = allowAll
-	case p.Repair || !p.changed():
+	case p.Repair || !p.changed() && !p.Generated:
 		// Comparing files with themselves would allow every failure.
 		allowed = func(testreport.Report) ([]string, error) { return p.Known[check.Name], nil }
 	}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -41,7 +42,7 @@ func dial(ctx context.Context, port int) (net.Conn, error) {
 			return conn, nil
 		}
 	}
-	return nil, fmt.Errorf("nothing listens on $PORT")
+	return nil, errors.New("nothing listens on $PORT")
 }
 
 func probeHTTP(ctx context.Context, port int, path string) error {
@@ -71,7 +72,7 @@ func probeCommand(ctx context.Context, spec proc.Spec) error {
 	spec.Stdout, spec.Stderr = output, output
 	exit, err := proc.Run(ctx, spec)
 	if err == nil && exit != 0 {
-		return fmt.Errorf("%s", strings.TrimSpace(fmt.Sprintf("its probe exited with status %d\n%s", exit, output)))
+		return errors.New(strings.TrimSpace(fmt.Sprintf("its probe exited with status %d\n%s", exit, output)))
 	}
 	return err
 }

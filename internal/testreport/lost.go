@@ -90,7 +90,10 @@ func table(t Test) string {
 }
 
 func renameOf(old Test, removed map[string]bool) func(Test) bool {
-	oldWords := words(old.Name)
+	oldWords, rewritten := words(old.Name), true
+	for word := range oldWords {
+		rewritten = rewritten && removed[word]
+	}
 	return func(candidate Test) bool {
 		newWords, differs := words(candidate.Name), false
 		for word := range oldWords {
@@ -101,16 +104,8 @@ func renameOf(old Test, removed map[string]bool) func(Test) bool {
 				differs = true
 			}
 		}
-		if differs {
-			return false
-		}
-		// The new name only adds words, so the line that held the old one must have changed.
-		for word := range oldWords {
-			if removed[word] {
-				return true
-			}
-		}
-		return false
+		// If the new name only adds words, the whole old one must have been rewritten.
+		return !differs && rewritten
 	}
 }
 
