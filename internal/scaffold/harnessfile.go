@@ -1,0 +1,45 @@
+package scaffold
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"strings"
+	"text/template"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+)
+
+//go:embed Harnessfile.tmpl
+var harnessfileTemplate string
+
+// Harnessfile writes a formatted first Harnessfile: a gate that runs the
+// project's tests, and an agent ready for the first step with a prompt.
+func Harnessfile(d Detection) ([]byte, error) {
+	t, err := template.New("").Funcs(template.FuncMap{"quote": quote, "list": list}).Parse(harnessfileTemplate)
+	if err != nil {
+		return nil, err
+	}
+	data := struct {
+		Detection
+		Backend, Setup    string
+		SetupInputs, Keep []string
+	}{Detection: d, Backend: cmp.Or(d.Agent, Backends()[0])}
+	data.Setup, data.SetupInputs, data.Keep = d.Workspace()
+	var out bytes.Buffer
+	if err := t.Execute(&out, data); err != nil {
+		return nil, err
+	}
+	return hclwrite.Format(out.Bytes()), nil
+}
+
+func quote(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
+
+func list(texts []string) string {
+	var quoted []string
+	for _, text := range texts {
+		quoted = append(quoted, quote(text))
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
