@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sourcegraph/conc/iter"
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/internal/agent/backends"
+	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/proc"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/scaffold"
+	"harness.example/harness/lang"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check git, the agents and the sandbox, and say how to fix them",
+		Long: `Checks git, the Harnessfile, each agent's program, version and log-in, and the
+sandbox. Without a Harnessfile it checks the agent programs on PATH. It calls no
+model, and exits 1 if something needs fixing.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			dir, _ := a.harnessfile()
+			project, err := a.load()
+			all := slices.Concat(diagnoseGit(ctx, dir, err == nil), []console.Diagnosis{a.diagnoseFile(project, err)},
+				diagnoseAgents(ctx, dir, project), []console.Diagnosis{diagnoseSandbox(ctx, project)})
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			ok := !slices.ContainsFunc(all, func(d console.Diagnosis) bool { return !d.OK && !d.Optional })
+			if a.json {
+				a.out.JSON(map[string]any{"version": jsonVersion, "ok": ok, "checks": all})
+			} else {
+				a.out.Diagnoses(all)
+			}
+			if !ok {
+				return exitFailed
+			}
+			return nil
+		},
+	}
+}
+
+func diagnoseGit(ctx context.Context, dir string, needsRepository bool) []console.Diagnosis {
+	version, err := repo.GitVersion(ctx)
+	if err != nil {
+		return []console.Diagnosis{{Subject: "git", Detail: err.Error(), Fix: "install git, and put it on PATH"}}
+	}
+	git := console.Diagnosis{Subject: "git", OK: true, Detail: "version " + version}
+	r, err := repo.Open(ctx, dir)
+	if err != nil {
+		return []console.Diagnosis{git, {Subject: "repository", Optional: !needsRepository, Detail: err.Error()}}
+	}
+	return []console.Diagnosis{git, {Subject: "repository", OK: true, Detail: r.Root}}
+}
+
+func (a *app) diagnoseFile(project *lang.Project, err error) console.Diagnosis {
+	switch {
+	case err == nil:
+		return console.Diagnosis{Subject: a.file, OK: true, Detail: console.Count(len(project.Steps), "step")}
+	case errors.Is(err, fs.ErrNotExist):
+		return console.Diagnosis{Subject: a.file, Optional: true, Detail: err.Error(), Fix: "`harness init` writes one"}
+	}
+	return console.Diagnosis{Subject: a.file, Detail: err.Error(), Fix: "`harness validate` shows each error in place"}
+}
+
+func diagnoseAgents(ctx context.Context, dir string, project *lang.Project) []console.Diagnosis {
+	var agents []*lang.Agent
+	if project != nil {
+		agents = project.Agents
+	} else {
+		for _, backend := range scaffold.Backends() {
+			if agent := (&lang.Agent{Name: backend, Backend: backend}); backends.Find(agent, dir, os.Environ()) == nil {
+				agents = append(agents, agent)
+			}
+		}
+		if len(agents) == 0 {
+			return []console.Diagnosis{{Subject: "agents", Optional: true,
+				Detail: "none of " + strings.Join(scaffold.Backends(), ", ") + " is on PATH",
+				Fix:    "install one, or use the api or command backend"}}
+		}
+	}
+	each := iter.Map(agents, func(agent **lang.Agent) (found []console.Diagnosis) {
+		for _, d := range backends.Diagnose(ctx, *agent, dir, os.Environ()) {
+			found = append(found, console.Diagnosis{Subject: "agent " + (*agent).Name + ": " + d.Subject,
+				OK: d.OK, Optional: project == nil, Detail: d.Detail, Fix: d.Fix})
+		}
+		return found
+	})
+	return slices.Concat(each...)
+}
+
+func diagnoseSandbox(ctx context.Context, project *lang.Project) console.Diagnosis {
+	mode := "guard"
+	if project != nil {
+		mode = project.Settings.Sandbox.Mode
+	}
+	err := proc.ProbeSandbox(ctx)
+	switch {
+	case err == nil:
+		return console.Diagnosis{Subject: "sandbox", OK: true, Detail: "it works here; the mode is " + mode}
+	case mode == "off":
+		return console.Diagnosis{Subject: "sandbox", OK: true, Detail: "the mode is off, and it would not work here: " + err.Error()}
+	}
+	fix := "on Linux, install bubblewrap and allow user namespaces; until then, steps run unconfined"
+	if mode == "strict" {
+		fix = "on Linux, install bubblewrap and allow user namespaces; until then, the strict mode refuses to run"
+	}
+	return console.Diagnosis{Subject: "sandbox", Optional: mode != "strict", Detail: err.Error(), Fix: fix}
+}

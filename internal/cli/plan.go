@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/internal/console"
+	"harness.example/harness/planner"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	var o planner.Options
+	var check, verbose bool
+	cmd := &cobra.Command{
+		Use:     "plan [STEP...]",
+		GroupID: groupRun,
+		Short:   "Say what apply would do, why, and the most that it may cost",
+		Long: `Lists the steps that are not yet proven, each with its action and reasons. It
+runs nothing, records nothing and calls no model.
+
+  + build    its agent or command will run
+  ~ verify   its checks will run, and it is built only if they fail
+  ? maybe    it is up to date now, but a step that it needs will run`,
+		ValidArgsFunction: a.completeSteps,
+		RunE: func(cmd *cobra.Command, steps []string) error {
+			o.Steps = steps
+			plan, err := a.plan(cmd.Context(), o, verbose)
+			if err != nil {
+				return err
+			}
+			if !slices.ContainsFunc(plan.Steps, func(s planner.StepPlan) bool { return s.Action != "skip" }) {
+				return nil
+			}
+			if !a.json {
+				a.out.Next(applyLine(o))
+			}
+			if check {
+				return exitFailed
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&check, "check", false, "exit 1 unless every step is up to date")
+	cmd.Flags().BoolVar(&o.Force, "force", false, "plan for apply --force")
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "list every reason, and the steps that are up to date")
+	return cmd
+}
+
+// plan makes a plan and prints it.
+func (a *app) plan(ctx context.Context, o planner.Options, verbose bool) (*planner.Result, error) {
+	project, err := a.load()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := planner.Plan(ctx, project, o)
+	if err != nil {
+		return nil, err
+	}
+	a.err.Diagnostics(project.Warnings)
+	if a.json {
+		return plan, a.out.JSON(plan)
+	}
+	for _, warning := range plan.Warnings {
+		a.err.Warn(warning)
+	}
+	a.out.Plan(project, plan, verbose)
+	return plan, nil
+}
+
+// applyLine is the command that carries out a plan.
+func applyLine(o planner.Options) string {
+	line := "harness apply"
+	if o.Force {
+		line += " --force"
+	}
+	for _, step := range o.Steps {
+		line += " " + console.Quote(step)
+	}
+	return line
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/internal/console"
+)
+
+// Where a command stands in the help.
+const (
+	groupWrite = "write"
+	groupRun   = "run"
+	groupSee   = "see"
+)
+
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.initCommand(),
+		a.validateCommand(),
+		a.fmtCommand(),
+
+		a.planCommand(),
+
+		a.statusCommand(),
+		a.logsCommand(),
+		a.graphCommand(),
+		a.costCommand(),
+
+		a.doctorCommand(),
+		a.versionCommand(),
+	}
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "harness",
+		Short: "Make for coding agents",
+		Long: `harness is make for coding agents. A Harnessfile says what must be true of a
+repository. "harness plan" says what is not yet proven, and why. "harness apply"
+has agents and commands make it true, and proves it.
+
+New here? "harness demo" shows a whole run, and needs no model.
+
+Exit codes: 0 done; 1 a step failed or is blocked; 2 bad Harnessfile, usage or
+set-up; 3 paused; 130 interrupted.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.parsed = true
+			return a.applyGlobalFlags()
+		},
+	}
+	root.SetOut(a.out)
+	root.SetErr(a.err)
+	root.SetVersionTemplate("harness {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version") // without -v, which is --verbose elsewhere
+
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
+	flags.StringVarP(&a.file, "file", "f", "Harnessfile", "read `FILE` as the Harnessfile")
+	flags.StringArrayVar(&a.vars, "var", nil, "set a variable, as `NAME=VALUE`")
+	flags.StringArrayVar(&a.varFiles, "var-file", nil, "set variables from `FILE`")
+	flags.BoolVar(&a.json, "json", false, "print JSON")
+	flags.BoolVar(&a.noColor, "no-color", false, "print no colours")
+	root.MarkPersistentFlagDirname("directory")
+
+	root.AddGroup(
+		&cobra.Group{ID: groupWrite, Title: "Write a Harnessfile:"},
+		&cobra.Group{ID: groupRun, Title: "Run it:"},
+		&cobra.Group{ID: groupSee, Title: "See where things stand:"},
+	)
+	root.AddCommand(a.commands()...)
+	return root
+}
+
+func (a *app) applyGlobalFlags() error {
+	command := "harness"
+	if a.dir != "" {
+		command += " -C " + console.Quote(a.dir)
+	}
+	if a.file != "Harnessfile" {
+		command += " -f " + console.Quote(a.file)
+	}
+	for _, file := range a.varFiles {
+		command += " --var-file " + console.Quote(file)
+	}
+	for _, p := range []*console.Printer{a.out, a.err} {
+		p.Color, p.Command = p.Color && !a.noColor, command
+	}
+	if a.dir == "" {
+		return nil
+	}
+	// From here on, every command's relative paths start at DIR.
+	if err := os.Chdir(a.dir); err != nil {
+		return fmt.Errorf("-C: %w", err)
+	}
+	a.dir = ""
+	return nil
+}

@@ -1,0 +1,152 @@
+package console
+
+import (
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/journal"
+)
+
+// How much of its failures a run ends with. `logs` has the rest.
+const (
+	mostFailures = 10
+	outputHead   = 10
+	outputTail   = 30
+)
+
+// finish prints how the run ended: what failed, its output, and what to run next.
+func (t *Transcript) finish(e journal.Event) {
+	counts := map[journal.Outcome]int{}
+	for _, s := range e.Steps {
+		counts[s.Outcome]++
+	}
+	if e.Status == journal.Passed && !t.announced && counts[journal.Skipped] == len(e.Steps) && len(t.run.Calls) == 0 {
+		t.Out.nothingToDo(len(e.Steps))
+		return
+	}
+
+	var next []string
+	var troubled []*journal.Step
+	for _, s := range t.run.Steps {
+		if s.Outcome == journal.StepFailed || s.Outcome == journal.Blocked || s.Outcome == journal.StepPaused && s.Message != e.Message && s.Message != "" {
+			troubled = append(troubled, s)
+		}
+	}
+	for _, s := range troubled[:min(len(troubled), mostFailures)] {
+		t.Out.Line("")
+		t.Out.Message(Span{outcomeMark(s.Outcome).Style, outcomeMark(s.Outcome).Text + " " + s.Name + " " + outcomeName(s.Outcome) + ":"}, s.Message)
+		if a := s.Last(); a != nil {
+			t.evidence("  ", a)
+		}
+		next = append(next, s.Next...)
+	}
+	if over := len(troubled) - mostFailures; over > 0 {
+		t.Out.Line("\n… and %s.", Count(over, "more step"))
+	}
+
+	t.Out.Line("")
+	status := string(e.Status)
+	if status != "" {
+		status = strings.ToUpper(status[:1]) + status[1:]
+	}
+	t.Out.Line("%s %s", Span{Bold + ";" + statusStyle(e.Status), status + ":"},
+		join(" ", outcomeTally(counts), "("+join(", ", duration(t.run.Active), cost(finalSpend(&t.run, e)))+")"))
+	t.Out.Block("", e.Message)
+	t.Out.Next(distinct(append(next, e.Next...))...)
+}
+
+// finalSpend takes the engine's total where the listener joined a continued run
+// and so has not seen every call.
+func finalSpend(run *journal.Run, e journal.Event) journal.Spend {
+	s := run.Spend()
+	if unseen := e.USD != nil && *e.USD > s.Reported+s.Estimated+1e-9; unseen {
+		s.Calls++
+		s.Reported = *e.USD - s.Estimated
+	}
+	s.LowerBound = s.LowerBound || e.LowerBound
+	return s
+}
+
+func distinct(list []string) []string {
+	var kept []string
+	for _, item := range list {
+		if !slices.Contains(kept, item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func (p *Printer) nothingToDo(steps int) {
+	switch steps {
+	case 0:
+		p.Line("%s there are no steps.", Green.Of("Nothing to do:"))
+	case 1:
+		p.Line("%s 1 step is up to date.", Green.Of("Nothing to do:"))
+	default:
+		p.Line("%s %d steps are up to date.", Green.Of("Nothing to do:"), steps)
+	}
+}
+
+// failedLayer is the layer that ended an attempt, or the zero Layer.
+func failedLayer(a *journal.Attempt) finding.Layer {
+	for _, layer := range slices.Backward(a.Layers) {
+		if layer.Status == finding.Fail || layer.Status == finding.Unsure {
+			return layer
+		}
+	}
+	return finding.Layer{}
+}
+
+// evidence prints what went wrong in an attempt.
+func (t *Transcript) evidence(indent string, a *journal.Attempt) {
+	if c := a.Command; c != nil && c.Status == journal.Failed && t.Attachments != nil {
+		t.Out.Block(indent+"| ", excerpt(t.Attachments(t.run.ID, c.Output), outputHead, outputTail))
+	}
+	shown := 0
+	for _, item := range failedLayer(a).Items {
+		if item.Status != finding.Fail && item.Status != finding.Unsure {
+			continue
+		}
+		if shown++; shown <= mostFailures {
+			item.Output = excerpt(item.Output, outputHead, outputTail)
+			item.Tests = item.Tests[:min(len(item.Tests), mostFailures)]
+			t.Out.item(indent, item)
+		}
+	}
+	if shown > mostFailures {
+		t.Out.Line(indent+"… and %d more", shown-mostFailures)
+	}
+}
+
+// item prints one check, criterion or score with all that stands behind it.
+func (p *Printer) item(indent string, item finding.Item) {
+	first, rest, _ := strings.Cut(strings.TrimSpace(item.Message), "\n")
+	if item.Score != nil {
+		first = join(": ", Plain.Of("%g of 10 (needs %g)", *item.Score, item.Threshold).Text, first)
+	}
+	p.Line(indent+"%s %s", findingMark(item.Status), join(": ", itemTitle(item), first))
+	indent += "  "
+	p.Block(indent, rest)
+	p.Block(indent+"$ ", item.Command)
+	for _, test := range item.Tests {
+		p.Line(indent+"test %s %s", test.Name, join(": ", test.State, firstLine(test.Message, 200)))
+	}
+	p.Block(indent+"| ", item.Output)
+	for _, e := range item.Evidence {
+		p.Line(indent+"%s %s", Dim.Of("evidence:"), evidenceTitle(e))
+		p.Block(indent+"| ", excerpt(e.Output, 3, 7))
+	}
+}
+
+func evidenceTitle(e finding.Evidence) string {
+	var command, picture string
+	if e.Command != "" {
+		command = "$ " + firstLine(e.Command, 200)
+	}
+	if e.Screenshot != "" {
+		picture = "screenshot " + e.Screenshot
+	}
+	return join(", ", location(e.Path, e.Line), command, picture)
+}

@@ -1,0 +1,232 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/journal"
+)
+
+// Attachments reads a run's attachment. It gives "" for one that is not there.
+type Attachments func(run, name string) string
+
+// A Transcript prints a run as plain lines, one for each thing worth knowing.
+type Transcript struct {
+	Out, Err    *Printer
+	Verbose     bool // also what agents do, and every check
+	Attachments Attachments
+
+	run       journal.Run
+	announced bool
+	// brief leaves out what a live view shows in place.
+	brief bool
+}
+
+// Listen prints one event.
+func (t *Transcript) Listen(e journal.Event) {
+	t.run.Apply(e)
+	switch e.Type {
+	case journal.RunStarted:
+		t.announced = false
+		if hasWork(e.Start) {
+			t.announce()
+		}
+	case journal.StepsAdded:
+		t.added(e)
+	case journal.StepStarted:
+		t.announce()
+		if !t.brief || t.Verbose {
+			t.Out.Line("%s %s: %s", Cyan.Of("→"), Span{Bold, e.Step}, join(": ", doing(e.Action), why(e.Reasons)))
+		}
+	case journal.StepFinished:
+		t.stepFinished(t.run.Step(e.Step), e)
+	case journal.AttemptStarted:
+		if e.Replay {
+			t.progress(e.Step, "trying its saved work first")
+		}
+	case journal.WorkSaved:
+		if len(e.Dropped) > 0 {
+			t.about(e.Step, Yellow.Of("dropped changes outside its writes: %s", some(e.Dropped, 5)))
+		}
+	case journal.LayerFinished:
+		t.layer(e)
+	case journal.AttemptFinished:
+		t.attemptFinished(e)
+	case journal.CallStarted:
+		t.callStarted(e)
+	case journal.CallActivity:
+		if t.Verbose && e.Activity != nil {
+			t.about(e.Step, Dim.Of("%s", activity(e.Activity, 240)))
+		}
+	case journal.CallFinished:
+		if f := e.Failure; f != nil && f.Class != agent.Cancelled && f.Class != agent.BadWork {
+			t.about(e.Step, Yellow.Of("%s stopped: %s", e.Agent, firstLine(f.Message, 200)))
+		}
+	case journal.Notice:
+		t.Out.Message(Dim.Of("·"), join(": ", e.Step, e.Message))
+		t.Out.Next(e.Next...)
+	case journal.Warning:
+		t.Err.Warn(join(": ", e.Step, e.Message))
+		t.Err.Next(e.Next...)
+	case journal.RunFinished:
+		t.finish(e)
+	}
+}
+
+func hasWork(start *journal.Start) bool {
+	if start == nil {
+		return false
+	}
+	for _, s := range start.Steps {
+		if s.Action != "skip" {
+			return true
+		}
+	}
+	return false
+}
+
+func countActions(steps []*journal.Step) map[string]int {
+	counts := map[string]int{}
+	for _, s := range steps {
+		counts[s.Planned.Action]++
+	}
+	return counts
+}
+
+// announce waits until there is work, so that a run with none prints one line.
+func (t *Transcript) announce() {
+	if t.announced {
+		return
+	}
+	t.announced = true
+	start := t.run.Start
+	title := "Run"
+	if start.Continued {
+		title = "Continuing run"
+	}
+	var budget string
+	if start.MaxUSD != nil {
+		budget = "Budget " + journal.Dollars(*start.MaxUSD) + "."
+	}
+	t.Out.Line("%s %s. %s", Bold.Of("%s %s:", title, t.run.ID), actionTally(countActions(t.run.Steps)), budget)
+}
+
+func (t *Transcript) added(e journal.Event) {
+	if e.Start == nil || len(e.Start.Steps) == 0 {
+		return
+	}
+	var names []string
+	for _, s := range e.Start.Steps {
+		names = append(names, s.Name)
+	}
+	t.Out.Line("%s joining the run: %s", Dim.Of("·"), some(names, 5))
+}
+
+func (t *Transcript) about(step string, text Span) {
+	t.Out.Line("  %s %s", Dim.Of("%s:", cmp.Or(step, "run")), text)
+}
+
+func (t *Transcript) progress(step, format string, args ...any) {
+	if !t.brief || t.Verbose {
+		t.about(step, Plain.Of(format, args...))
+	}
+}
+
+func (t *Transcript) callStarted(e journal.Event) {
+	who := agentName(e.Agent, e.Model)
+	switch {
+	case e.Role == agent.Generator && e.Step != "":
+		t.progress(e.Step, "%s, by %s", attemptOf(e.Attempt, t.run.Step(e.Step)), who)
+	case e.Role == agent.Evaluator:
+		t.progress(e.Step, "judging, by %s", who)
+	default:
+		t.progress(e.Step, "calling %s as %s", who, e.Role)
+	}
+}
+
+func (t *Transcript) layer(e journal.Event) {
+	if e.Layer == nil {
+		return
+	}
+	for _, item := range e.Layer.Items {
+		switch {
+		case item.Flaky:
+			t.about(e.Step, Yellow.Of("%s is flaky: it passed only when run again", item.Name))
+		case item.Status == finding.Suspicious || item.Status == finding.Waived:
+			t.about(e.Step, Yellow.Of("%s", join(": ", string(item.Status), itemTitle(item), firstLine(item.Message, 200))))
+		case t.Verbose:
+			t.about(e.Step, Dim.Of("%s: %s: %s", e.Layer.Name, itemTitle(item), item.Status))
+		}
+	}
+}
+
+func (t *Transcript) attemptFinished(e journal.Event) {
+	s := t.run.Step(e.Step)
+	a := s.Attempt(e.Attempt)
+	// Where nothing can follow, the step's own line says it.
+	if e.Status != journal.Failed || s.Planned.Kind == "command" || t.run.Start.Command != "apply" {
+		return
+	}
+	t.about(e.Step, Yellow.Of("%s", join(": ", attemptName(a)+" failed", firstLine(cmp.Or(e.Message, failedLayer(a).Summary), 200))))
+	if t.Verbose {
+		t.evidence("    ", a)
+	}
+}
+
+func (t *Transcript) stepFinished(s *journal.Step, e journal.Event) {
+	if e.Outcome == journal.Skipped && !(t.Verbose && t.announced) {
+		return
+	}
+	t.announce()
+	text := outcomeName(e.Outcome)
+	if !s.Started.IsZero() && (e.Outcome == journal.Built || e.Outcome == journal.Verified) {
+		text += " in " + duration(s.Finished.Sub(s.Started))
+	}
+	if last := s.Last(); last != nil && last.Replay && e.Outcome.Passed() {
+		text += ", from saved work"
+	}
+	if s.Tries() > 1 {
+		text += ", " + Count(s.Tries(), "attempt")
+	}
+	text = join(", ", text, cost(s.Spend()))
+	if e.Outcome != journal.Skipped {
+		text = join(": ", text, firstLine(e.Message, 200))
+	}
+	t.Out.Line("%s %s: %s", outcomeMark(e.Outcome), Span{Bold, s.Name}, text)
+	if e.Outcome.Passed() {
+		t.Out.Next(e.Next...)
+	}
+}
+
+func doing(action string) string {
+	switch action {
+	case "build":
+		return "building"
+	case "verify":
+		return "verifying"
+	}
+	return action
+}
+
+func why(reasons []journal.Reason) string {
+	switch len(reasons) {
+	case 0:
+		return ""
+	case 1:
+		return firstLine(reasons[0].Message, 200)
+	}
+	return fmt.Sprintf("%s, and %s", firstLine(reasons[0].Message, 200), Count(len(reasons)-1, "more reason"))
+}
+
+func activity(a *agent.Activity, columns int) string {
+	text := firstLine(a.Text, columns)
+	switch a.Kind {
+	case "text", "notice", "":
+		return text
+	case "command":
+		return "$ " + text
+	}
+	return a.Kind + " " + text
+}
