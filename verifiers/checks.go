@@ -74,40 +74,6 @@ func (p *proof) check(ctx context.Context, check lang.Check) (*outcome, error) {
 	return o, err
 }
 
-// findLostTests fails a check that went green by no longer running a test.
-func (p *proof) findLostTests(ctx context.Context, o *outcome) error {
-	before, err := p.run(ctx, p.Base, p.Step, o.check, 0)
-	if err != nil || len(before.tests) == 0 {
-		return err
-	}
-	lost := testreport.Lost(before.tests, o.tests, "")
-	if len(lost) > 0 { // only now is it worth reading the change, to find renames
-		removed, err := p.removedText(repo.Diff(p.Base, p.Candidate))
-		if err != nil {
-			return err
-		}
-		lost = testreport.Lost(before.tests, o.tests, removed)
-	}
-	o.blamed = slices.DeleteFunc(lost, func(t testreport.Test) bool {
-		return slices.ContainsFunc(p.Step.AllowShortcuts, func(rule string) bool { return loses(rule, t.State) })
-	})
-	if len(o.blamed) > 0 {
-		o.problem = fmt.Sprintf("%s passed before the change and no longer ran: %s", count(len(o.blamed), "test"), list(o.blamed.IDs()))
-	}
-	return nil
-}
-
-// loses reports whether a shortcut rule, when allowed, may leave a test in that state.
-func loses(rule string, state testreport.State) bool {
-	switch rule {
-	case "test_deleted", "test_hidden", "test_excluded":
-		return state == testreport.Gone
-	case "test_skipped":
-		return state == testreport.Skipped
-	}
-	return rule == "test_focused"
-}
-
 // failFirst fails a check that also passes with the change's tests on the old code.
 func (p *proof) failFirst(ctx context.Context, o *outcome) error {
 	tests := slices.DeleteFunc(repo.Diff(p.Base, p.Candidate), func(c repo.Change) bool { return !shortcuts.IsTest(c.Path) })

@@ -98,6 +98,33 @@ func TestPreexisting(t *testing.T) {
 	})
 }
 
+func TestPreexistingWithoutAReport(t *testing.T) {
+	const old = "a.go:3:1: unused x\na.go:9:1: unused y\n2 problems in 0.31s\n"
+	f := newFixture(t, files{"said": old})
+	step := stepWith(lang.Check{Run: `sed "s|^a.go|$PWD/&|" said; exit 1`, AllowPreexisting: true})
+	for said, want := range map[string][]string{
+		"a.go:14:2: unused y\na.go:5:1: unused x\n2 problems in 1.2s\n": nil,
+		"a.go:3:1: unused x\n":       nil,
+		"a.go:3:1: unused z\n":       {"1 line of output not known from before, first: /a.go:3:1: unused z"},
+		"a.go:1:1: unused x\n" + old: {"1 line of output not known"},
+		"3 problems in 0.31s\n":      {"1 line of output not known"},
+		"":                           {"exit status 1"},
+	} {
+		expect(t, f.prove(Job{Step: step, Candidate: f.with(files{"said": said})}), want...)
+	}
+
+	f.base = f.with(files{"said": strings.Repeat("the same line\n", 5000)})
+	expect(t, f.prove(Job{Step: step, Candidate: f.with(files{"other": "x"})}), "exit status 1")
+}
+
+func TestARedTestCannotBeEvaded(t *testing.T) {
+	f := newFixture(t, files{"tests/a": "pass", "tests/red": `fail: it("red")`, "tests/hook": "fail"})
+	prove := func(change files) Verdict { return f.prove(Job{Step: stepWith(suite), Candidate: f.with(change)}) }
+	expect(t, prove(files{"tests/red": "pass", "excluded": "hook"}))
+	expect(t, prove(files{"tests/red": "skip", "tests/hook": "pass"}), "s.red skipped")
+	expect(t, prove(files{"excluded": "red", "tests/hook": "pass"}), "s.red gone")
+}
+
 func TestFailFirstWithGo(t *testing.T) {
 	const code = "package p\n\nfunc Abs(n int) int { return %s }\n"
 	const test = "package p\n\nimport \"testing\"\n\nfunc TestAbs(t *testing.T) {\n\tif Abs(%d) != 2 {\n\t\tt.Fatal(\"wrong\")\n\t}\n}\n"

@@ -39,7 +39,7 @@ func (v *Verifier) failingOn(ctx context.Context, base *repo.Tree, step *lang.St
 		if err != nil {
 			return nil, err
 		}
-		return before.tests.Failures().IDs(), nil
+		return before.blamed.IDs(), nil
 	}
 }
 
@@ -80,6 +80,9 @@ func read(r *run, check lang.Check, allowed allowance) (*outcome, error) {
 		o.problem = fmt.Sprintf("timed out after %s", timeout(check))
 		return o, nil
 	}
+	if check.AllowPreexisting && check.Report == "" {
+		o.blamed = r.complaints()
+	}
 	if check.AllowPreexisting && len(o.blamed) > 0 && r.noReport == "" {
 		ids, err := allowed(o.blamed)
 		if err != nil {
@@ -89,6 +92,9 @@ func read(r *run, check lang.Check, allowed allowance) (*outcome, error) {
 		o.blamed, o.tolerated = fresh, o.blamed.Without(fresh.IDs())
 	}
 	switch {
+	case len(o.blamed) > 0 && check.Report == "":
+		o.problem = fmt.Sprintf("exit status %d, with %s of output not known from before, first: %s",
+			r.exit, count(len(o.blamed), "line"), clip(o.blamed[0].Message, 200))
 	case len(o.blamed) > 0:
 		o.problem = fmt.Sprintf("%s failed: %s", count(len(o.blamed), "test"), list(o.blamed.IDs()))
 	case r.exit != 0 && (len(o.tolerated) == 0 || r.exit > 125): // above that, the shell reports a crash
@@ -104,7 +110,7 @@ func read(r *run, check lang.Check, allowed allowance) (*outcome, error) {
 func (o *outcome) item() finding.Item {
 	item := finding.Item{
 		Name: o.check.Name, Status: finding.Pass, Criterion: o.check.Criterion,
-		Command: o.check.Run, Output: o.output, Seconds: o.elapsed.Round(time.Millisecond).Seconds(),
+		Command: o.check.Run, Output: o.output + o.serviceOutput, Seconds: o.elapsed.Round(time.Millisecond).Seconds(),
 	}
 	tests := o.blamed
 	switch {
@@ -116,7 +122,12 @@ func (o *outcome) item() finding.Item {
 	case o.check.Report != "":
 		item.Message = count(o.tests.Ran(), "test") + " ran"
 	}
-	if len(o.tolerated) > 0 {
+	if o.check.Report == "" {
+		tests = nil
+		if item.Message == "" && len(o.tolerated) > 0 {
+			item.Message = "it fails, but only as it did before"
+		}
+	} else if len(o.tolerated) > 0 {
 		item.Message += fmt.Sprintf("; %s already failed before: %s", count(len(o.tolerated), "test"), list(o.tolerated.IDs()))
 	}
 	if o.culprit != "" {

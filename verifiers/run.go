@@ -27,9 +27,13 @@ const (
 // steps, so they are never changed, and say nothing that depends on the step.
 type run struct {
 	exit     int
-	output   string
 	elapsed  time.Duration
 	cutAfter time.Duration // the timeout that stopped it, if one did
+
+	output        string // its head and tail
+	wholeOutput   bool
+	serviceOutput string // if it failed
+	dir           string // where it ran
 
 	unstarted string // why the command never ran
 	culprit   string // the command to blame for that
@@ -39,7 +43,7 @@ type run struct {
 }
 
 func (r *run) size() int {
-	n := 256 + len(r.output)
+	n := 256 + len(r.output) + len(r.serviceOutput)
 	for _, t := range r.tests {
 		n += 64 + len(t.Suite) + len(t.Name) + len(t.Message)
 	}
@@ -106,7 +110,7 @@ func (v *Verifier) execute(ctx context.Context, tree *repo.Tree, step *lang.Step
 	defer cancel()
 	began := time.Now()
 	exit, err := proc.Run(limited, spec)
-	r := &run{exit: exit, elapsed: time.Since(began)}
+	r := &run{exit: exit, elapsed: time.Since(began), dir: checkout.Dir()}
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -124,8 +128,9 @@ func (v *Verifier) execute(ctx context.Context, tree *repo.Tree, step *lang.Step
 		}
 	}
 	r.output = output.String()
+	r.wholeOutput = output.Len() <= outputHead+outputTail
 	if r.exit != 0 || r.cutAfter > 0 {
-		r.output += services.Output()
+		r.serviceOutput = services.Output()
 	}
 	return r, nil
 }

@@ -116,3 +116,27 @@ func words(text string) map[string]bool {
 	}
 	return set
 }
+
+// Evaded returns the tests that failed before and are now Skipped or Gone. Some
+// that are Gone were never tests: runners also report a file that does not load,
+// or a hook that throws, as a failing case.
+func Evaded(before, after Report) Report {
+	ran, skipped := map[string]bool{}, map[string]bool{}
+	for _, t := range after {
+		if t.State == Skipped {
+			skipped[t.ID()] = true
+		} else {
+			ran[t.ID()] = true
+		}
+	}
+	missing := slices.DeleteFunc(before.Failures(), func(t Test) bool { return ran[t.ID()] || strings.HasSuffix(t.Suite, t.Name) })
+	added := slices.DeleteFunc(after.Without(before.IDs()), func(t Test) bool { return t.State == Skipped })
+	missing, _ = pair(missing, added, bareName)
+	for i, t := range missing {
+		missing[i] = Test{Suite: t.Suite, Name: t.Name, State: Gone}
+		if skipped[t.ID()] {
+			missing[i].State = Skipped
+		}
+	}
+	return missing
+}

@@ -204,3 +204,9 @@ func TestLost(t *testing.T) {
 		}
 	}
 }
+
+func TestEvaded(t *testing.T) {
+	before := parse("!p:Fixed,!p:Red,!p:Skips,!p:Vanishes,!p:Moves,!unbuilt:,!com.x.ATest:ATest,p:Green,q:Vanishes")
+	after := parse("p:Fixed,!p:Red,-p:Skips,q:Moves,q:Vanishes")
+	expect(t, Evaded(before, after), "p.Skips skipped", "p.Vanishes gone")
+}

@@ -1,0 +1,92 @@
+package verifiers
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/shortcuts"
+	"harness.example/harness/internal/testreport"
+)
+
+// findLostTests fails a check that went green by no longer running a test.
+func (p *proof) findLostTests(ctx context.Context, o *outcome) error {
+	before, err := p.run(ctx, p.Base, p.Step, o.check, 0)
+	if err != nil || len(before.tests) == 0 {
+		return err
+	}
+	lost := testreport.Lost(before.tests, o.tests, "")
+	if len(lost) > 0 { // only now is it worth reading the change, to find renames
+		removed, err := p.removedText(repo.Diff(p.Base, p.Candidate))
+		if err != nil {
+			return err
+		}
+		lost = testreport.Lost(before.tests, o.tests, removed)
+	}
+	evaded, err := p.stillWritten(testreport.Evaded(before.tests, o.tests))
+	if err != nil {
+		return err
+	}
+	o.blamed = slices.DeleteFunc(append(lost, evaded...), func(t testreport.Test) bool {
+		return slices.ContainsFunc(p.Step.AllowShortcuts, func(rule string) bool { return loses(rule, t.State) })
+	})
+	if len(o.blamed) > 0 {
+		o.problem = fmt.Sprintf("%s ran before the change and not after it: %s", count(len(o.blamed), "test"), list(o.blamed.IDs()))
+	}
+	return nil
+}
+
+// stillWritten drops the Gone tests that no test file names. They were never
+// tests, or were renamed, or are for the shortcuts layer to find deleted.
+func (p *proof) stillWritten(tests testreport.Report) (testreport.Report, error) {
+	var written testreport.Report
+	var sought []string
+	for _, t := range tests {
+		if t.State != testreport.Gone {
+			written = append(written, t)
+		} else if len(sought) < maxListed {
+			sought = append(sought, regexp.QuoteMeta(t.Name))
+		}
+	}
+	if len(sought) == 0 {
+		return written, nil
+	}
+	// A name counts where it is declared or quoted, not where a comment mentions it.
+	pattern, err := regexp.Compile(`(?:(?:func|def|fn|void) +|["'` + "`" + `])(` + strings.Join(sought, "|") + `)[("'` + "`]")
+	if err != nil {
+		return written, nil // names too long to be written anywhere
+	}
+	found := map[string]bool{}
+	for path, file := range p.Candidate.All() {
+		if !shortcuts.IsTest(path) {
+			continue
+		}
+		data, err := p.source(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range pattern.FindAllSubmatch(data, -1) {
+			found[string(match[1])] = true
+		}
+	}
+	for _, t := range tests {
+		if t.State == testreport.Gone && found[t.Name] {
+			written = append(written, t)
+		}
+	}
+	return written, nil
+}
+
+// loses reports whether a shortcut rule, when allowed, may leave a test in that state.
+func loses(rule string, state testreport.State) bool {
+	switch rule {
+	case "test_deleted", "test_hidden", "test_excluded":
+		return state == testreport.Gone
+	case "test_skipped":
+		return state == testreport.Skipped
+	}
+	return rule == "test_focused"
+}
