@@ -51,21 +51,9 @@ func (t *Transcript) finish(e journal.Event) {
 		status = strings.ToUpper(status[:1]) + status[1:]
 	}
 	t.Out.Line("%s %s", Span{Bold + ";" + statusStyle(e.Status), status + ":"},
-		join(" ", outcomeTally(counts), "("+join(", ", duration(t.run.Active), cost(finalSpend(&t.run, e)))+")"))
+		join(" ", outcomeTally(counts), "("+join(", ", duration(t.run.Active), cost(t.run.Spend()))+")"))
 	t.Out.Block("", e.Message)
 	t.Out.Next(distinct(append(next, e.Next...))...)
-}
-
-// finalSpend takes the engine's total where the listener joined a continued run
-// and so has not seen every call.
-func finalSpend(run *journal.Run, e journal.Event) journal.Spend {
-	s := run.Spend()
-	if unseen := e.USD != nil && *e.USD > s.Reported+s.Estimated+1e-9; unseen {
-		s.Calls++
-		s.Reported = *e.USD - s.Estimated
-	}
-	s.LowerBound = s.LowerBound || e.LowerBound
-	return s
 }
 
 func distinct(list []string) []string {

@@ -17,6 +17,8 @@ type Transcript struct {
 	Out, Err    *Printer
 	Verbose     bool // also what agents do, and every check
 	Attachments Attachments
+	// Earlier, if set, reads a run's journal, for a listener that joins a continued run.
+	Earlier func(run string) []journal.Event
 
 	run       journal.Run
 	announced bool
@@ -26,6 +28,13 @@ type Transcript struct {
 
 // Listen prints one event.
 func (t *Transcript) Listen(e journal.Event) {
+	if t.run.Seq == 0 && e.Seq > 1 && t.Earlier != nil {
+		for _, earlier := range t.Earlier(e.Run) {
+			if earlier.Seq < e.Seq {
+				t.run.Apply(earlier)
+			}
+		}
+	}
 	t.run.Apply(e)
 	switch e.Type {
 	case journal.RunStarted:

@@ -114,8 +114,6 @@ func duration(d time.Duration) string {
 	return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
 }
 
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-
 func tokens(n int64) string {
 	switch {
 	case n < 1000:
