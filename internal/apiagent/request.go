@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -26,7 +27,7 @@ var errTooLong = errors.New("the conversation does not fit the model")
 
 // ask returns the model's next message, which is not a refusal.
 func (l *loop) ask(ctx context.Context, c *conversation) (model.Reply, error) {
-	for retries := 0; ; {
+	for retries, ceiling := 0, l.maxOutput; ; {
 		reply, err := l.send(ctx, c)
 		e, failed := errors.AsType[*model.Error](err)
 		switch {
@@ -39,7 +40,7 @@ func (l *loop) ask(ctx context.Context, c *conversation) (model.Reply, error) {
 		case e.Kind == model.TooMuchOutput && l.maxOutput > leastCeiling:
 			l.maxOutput, err = max(l.maxOutput/2, leastCeiling), nil
 		case e.Kind == model.TooLong, e.Kind == model.TooMuchOutput:
-			err = errors.Join(errTooLong, e)
+			l.maxOutput, err = ceiling, fmt.Errorf("%w: %s", errTooLong, e.Message) // the output was not to blame
 		case e.Kind == model.Transient, e.Kind == model.RateLimited:
 			err = l.backOff(ctx, e, retries)
 			retries++

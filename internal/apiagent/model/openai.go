@@ -59,7 +59,8 @@ func (c *openAIClient) Send(ctx context.Context, req Request, progress func(Usag
 }
 
 func (c *openAIClient) send(ctx context.Context, req Request, progress func(Usage)) (Reply, *Error) {
-	stream := c.completions.NewStreaming(ctx, c.params(req))
+	var response *http.Response
+	stream := c.completions.NewStreaming(ctx, c.params(req), option.WithResponseInto(&response))
 	defer stream.Close()
 	var whole openai.ChatCompletionAccumulator
 	var usage Usage
@@ -94,7 +95,7 @@ func (c *openAIClient) send(ctx context.Context, req Request, progress func(Usag
 	}
 	// The SDK gives no error for a stream that ends early but cleanly.
 	if finish == "" || finish == "error" {
-		return Reply{Usage: usage}, openAIError(cmp.Or(stream.Err(), errCut))
+		return Reply{Usage: usage}, openAIError(cmp.Or(stream.Err(), errCut), response)
 	}
 
 	from := whole.Choices[0].Message
@@ -117,20 +118,22 @@ func (c *openAIClient) send(ctx context.Context, req Request, progress func(Usag
 	return reply, nil
 }
 
-func openAIError(err error) *Error {
-	if e, ok := errors.AsType[*openai.Error](err); ok {
-		// Its own text holds only the status, and other servers have other bodies.
-		body, _ := io.ReadAll(e.Response.Body)
-		return serverError(e.StatusCode, e.Response.Header, cmp.Or(e.Message, string(body)), e.Type, e.Code)
-	}
+// openAIError reads the response itself. For a body of another shape than
+// OpenAI's, the SDK gives a decoding error that has lost the status.
+func openAIError(err error, response *http.Response) *Error {
+	var body []byte
 	if e, ok := errors.AsType[*ssestream.StreamError](err); ok {
-		var event struct {
-			Error struct{ Message, Type, Code string }
-		}
-		_ = json.Unmarshal(e.Event.Data, &event) // fields of another type stay empty
-		return serverError(http.StatusOK, nil, cmp.Or(event.Error.Message, string(e.Event.Data)), event.Error.Type, event.Error.Code)
+		body = e.Event.Data
+	} else if response != nil && response.StatusCode >= 400 {
+		body, _ = io.ReadAll(response.Body)
+	} else {
+		return connectionError(err)
 	}
-	return connectionError(err)
+	var said struct {
+		Error struct{ Message, Type, Code string }
+	}
+	_ = json.Unmarshal(body, &said) // fields of another shape stay empty
+	return serverError(response.StatusCode, response.Header, cmp.Or(said.Error.Message, string(body)), said.Error.Type, said.Error.Code)
 }
 
 func (c *openAIClient) params(req Request) openai.ChatCompletionNewParams {
