@@ -5,7 +5,6 @@ package api
 
 import (
 	"context"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,9 +32,7 @@ func (Backend) Describe(a *lang.Agent, env driver.Env) driver.Profile {
 	if server == "" {
 		server = env.Get(prefix + "BASE_URL")
 	}
-	if u, err := url.Parse(server); err == nil && u.Host != "" {
-		provider = u.Host
-	}
+	provider = driver.Host(server, provider)
 	p := driver.Profile{
 		Program:   program(a),
 		Install:   "run `go install ./cmd/harness-agent` in the source of harness, and keep it beside harness or in PATH",
@@ -51,7 +48,7 @@ func (Backend) Describe(a *lang.Agent, env driver.Env) driver.Profile {
 		p.LoginProblem = "the api backend has no subscription to log in to"
 		p.LoginFix = "remove `auth`, or use the backend claude or codex"
 	case key != "":
-		p.Billing = "the " + provider + " account of " + key + ", by the token"
+		p.Billing = driver.Metered(provider, key)
 	case server == "" || a.Auth == driver.APIKey:
 		p.LoginProblem = strings.Join(keys, " or ") + " is not set"
 	}

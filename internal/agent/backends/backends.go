@@ -12,6 +12,7 @@ import (
 
 	"harness.example/harness/internal/agent"
 	"harness.example/harness/internal/agent/api"
+	"harness.example/harness/internal/agent/claude"
 	"harness.example/harness/internal/agent/command"
 	"harness.example/harness/internal/agent/driver"
 	"harness.example/harness/internal/agent/price"
@@ -28,6 +29,8 @@ func backendOf(a *lang.Agent) (backend, error) {
 	switch a.Backend {
 	case "command":
 		return command.Backend{}, nil
+	case "claude":
+		return claude.Backend{}, nil
 	case "api":
 		return api.Backend{}, nil
 	}

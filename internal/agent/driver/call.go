@@ -60,6 +60,9 @@ func (c *Call) Activity(kind, text string) {
 	}
 }
 
+// Relative shortens a path within the checkout, whose place means nothing to the user.
+func (c *Call) Relative(path string) string { return strings.TrimPrefix(path, c.Request.Dir+"/") }
+
 // Session names the conversation.
 func (c *Call) Session(id string) {
 	if id != "" {
@@ -102,14 +105,15 @@ func OutOfTurns(limit int) agent.Failure {
 	return agent.Failure{Class: agent.BadWork, Message: fmt.Sprintf("the agent did not finish within max_turns = %d", limit)}
 }
 
-// Retrying takes an error that the program is about to retry. Only a transient
-// one is worth that, and only when there is a conversation to save: otherwise
-// the caller can wait better, with its budget and slot free.
+// Retrying takes an error that the program is about to retry. It gets one
+// retry, which may come with a renewed log-in. More are worth it only for a
+// transient error with a conversation to save: else the caller waits better.
 func (c *Call) Retrying(f agent.Failure) {
 	c.trouble = &f
 	c.retries++
 	c.Activity("notice", "retrying: "+f.Message)
-	if f.Class != agent.Transient || c.retries > 1 && c.Result.Usage.Tokens() == 0 {
+	worthIt := f.Class == agent.Transient && c.Result.Usage.Tokens() > 0
+	if f.Class == agent.UsageLimit || c.retries > 1 && !worthIt {
 		c.Stop(f)
 	}
 }

@@ -1,6 +1,10 @@
 package driver
 
-import "harness.example/harness/lang"
+import (
+	"net/url"
+
+	"harness.example/harness/lang"
+)
 
 // A Profile is what a backend can say of an agent without starting it.
 type Profile struct {
@@ -39,4 +43,29 @@ func ProgramOf(a *lang.Agent, usual string) []string {
 		return append([]string(nil), a.Command...)
 	}
 	return []string{usual}
+}
+
+// Host returns the host of the server that stands in for a provider, or else usual.
+func Host(baseURL, usual string) string {
+	if u, err := url.Parse(baseURL); err == nil && u.Host != "" {
+		return u.Host
+	}
+	return usual
+}
+
+// Metered is the Billing of an API key.
+func Metered(provider, variable string) string {
+	return "the " + provider + " account of " + variable + ", by the token"
+}
+
+// A StdioServer is an MCP server in the form that most programs' settings share.
+type StdioServer struct {
+	Command string            `json:"command"`
+	Args    []string          `json:"args"`
+	Env     map[string]string `json:"env,omitempty"`
+}
+
+// StdioServerOf converts an agent's server.
+func StdioServerOf(s lang.MCPServer) StdioServer {
+	return StdioServer{Command: s.Command[0], Args: s.Command[1:], Env: s.Env}
 }

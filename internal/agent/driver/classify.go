@@ -1,0 +1,45 @@
+package driver
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/agent"
+)
+
+// ProviderError classifies an error event by its HTTP status (0 when no
+// response came) and the provider's message. Never pass it a model's text.
+func (c *Call) ProviderError(status int, message string) agent.Failure {
+	class := agent.Environment // an unknown model, a wrong address or a refused option
+	switch {
+	case Mentions(message, "usage limit", "usage_limit", "insufficient_quota", "credit balance", "spend limit", "out of credits"),
+		status == http.StatusPaymentRequired:
+		class = agent.UsageLimit
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, Mentions(message, "API key not valid"):
+		class = agent.Authentication
+	case status == http.StatusRequestEntityTooLarge, Mentions(message, "prompt is too long", "context window", "context_length_exceeded"):
+		class = agent.BadWork
+	case status < 400, status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooManyRequests:
+		class = agent.Transient
+	case c.Result.Usage.Tokens() > 0: // the set-up has worked, so the conversation is at fault
+		class = agent.BadWork
+	}
+	return agent.Failure{Class: class, Message: message}
+}
+
+// Crash classifies a program that ended without saying why. Before it has
+// reached its model, that cannot be the work's fault.
+func (c *Call) Crash(program string, exit Exit) *agent.Failure {
+	class := agent.BadWork
+	if c.turns == 0 && c.Result.Usage.Tokens() == 0 && exit.Code < 128 {
+		class = agent.Environment
+	}
+	return &agent.Failure{Class: class, Message: exit.Describe(program)}
+}
+
+// Mentions says whether text holds one of the phrases, in any case.
+func Mentions(text string, phrases ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, strings.ToLower(phrase)) })
+}
