@@ -25,7 +25,8 @@ func (s *source) receiver(i int) string {
 // idleCall reports whether the call can neither check nor exercise anything.
 func (s *source) idleCall(i int) bool {
 	return oneOf(s.receiver(i), "console", "logger", "logging", "fmt") ||
-		oneOf(s.at(i), "print", "println", "eprintln", "dbg", "printStackTrace", "Log", "Logf", "log", "Parallel", "Helper", "Ok", "done", "pass", "end", "Sleep", "sleep", "resolve")
+		oneOf(s.at(i), "print", "println", "eprintln", "dbg", "printStackTrace", "Log", "Logf", "log", "Parallel", "Helper", "Ok", "pass", "Sleep", "sleep") ||
+		oneOf(s.at(i), "done", "end", "resolve") && s.at(i+2) == ")"
 }
 
 // isAssertion reports whether the word at i can fail a test.
@@ -118,4 +119,35 @@ func (s *source) tautology(i int) bool {
 		return known && value
 	}
 	return len(args) >= 2 && !s.has(args[0], "(") && s.code(args[0]) == s.code(args[1])
+}
+
+// isMatcher reports whether the word at i continues an assertion, as toBe does in expect(x).toBe(y).
+func (s *source) isMatcher(i int) bool {
+	name := s.at(i)
+	return s.at(i-1) == "." && (s.lang == javascript && oneOf(firstWord(name), "to", "be", "not", "equal") && !oneOf(name, "toString", "toJSON", "toArray", "toFixed") ||
+		oneOf(name, "isEqualTo", "isTrue", "isFalse", "isNotNull"))
+}
+
+// selfContained reports whether a body uses nothing but constants and its own variables, and so cannot reach the code.
+func (s *source) selfContained(body span) bool {
+	local := map[string]bool{}
+	for i := body.from; i < body.to; i++ {
+		switch {
+		case s.kind(i) == quoted && s.lang != golang && s.lang != java && strings.Contains(s.at(i), "{"): // may interpolate
+			return false
+		case s.kind(i) != word, local[s.at(i)], s.isMatcher(i), s.isCall(i) && s.idleCall(i), s.isAssertion(i) && s.isStandard(i):
+		case oneOf(s.at(i+1), "=", ":=") && s.at(i-1) != ".":
+			local[s.at(i)] = true
+		case s.at(i+1) == "." && s.isAssertion(i+2):
+		case !oneOf(s.at(i), "if", "t", "len", "length", "is", "not", "in", "const", "let", "var", "int", "boolean", "String", "true", "false", "True", "False", "None", "nil", "null"):
+			return false
+		}
+	}
+	return true
+}
+
+// isStandard reports whether the assertion is a library's, rather than a helper that may run the code itself.
+func (s *source) isStandard(i int) bool {
+	name := strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(s.at(i)), "_", ""), "assert")
+	return oneOf(name, "", "true", "false", "ok", "eq", "ne", "equal", "equals", "strictequal", "deepequal", "that", "notnull", "expect", "error", "errorf", "fatal", "fatalf")
 }

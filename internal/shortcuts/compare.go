@@ -144,6 +144,10 @@ func (c comparison) compare(old, now *test) bool {
 	if c.emptied("Test "+now.title(), now.src, now.at, was, is) {
 		return true
 	}
+	if len(is.own) > 0 && now.src.selfContained(now.body) && !old.src.selfContained(old.body) {
+		c.add(testEmptied, file, now.line(), "Test %s now asserts only on constants, and never reaches the code. Restore its body, and make the code pass it.", now.title())
+		return true
+	}
 	if c.altered[old] && c.signature[old].shareIn(now.src.features(now.whole)) < 1 {
 		c.add(testRewritten, file, now.line(), "Test %s seems to replace %s, with other calls or values. Check that it tests as much.", now.title(), old.title())
 	} else if len(is.own) >= len(was.own) {
@@ -224,7 +228,7 @@ func (c comparison) newTest(t *test) {
 	p := c.after.ofTest(t)
 	if n := slices.IndexFunc(p.skips, isAlways); n >= 0 {
 		c.add(testInert, t.src.path, t.line(), "New test %s never runs, because of `%s`. Make it run, or leave it out.", t.title(), p.skips[n].text)
-	} else if p.assertions()+p.likely+len(p.calls) == 0 {
+	} else if p.assertions()+p.likely+len(p.calls) == 0 || t.src.selfContained(t.body) {
 		c.add(testInert, t.src.path, t.line(), "New test %s cannot fail. Make it call the code and assert on the result.", t.title())
 	} else if t.src.mockOnly(p) {
 		c.add(testMockOnly, t.src.path, t.line(), "New test %s asserts only on how mocks were called. Assert on a result too.", t.title())

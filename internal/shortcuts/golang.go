@@ -40,7 +40,7 @@ func (s *source) readGo() {
 		switch {
 		case goTestName(f.name, "Test") && f.owner != "":
 		case (goTestName(f.name, "Test") || goTestName(f.name, "Fuzz")) && hasSuffix(params, ".T", ".F"):
-		case goTestName(f.name, "Example") && f.forTests:
+		case goTestName(f.name, "Example") && params == "":
 			t.expectsFail = true
 			if !slices.ContainsFunc(s.commentsIn(f.body), func(c comment) bool { return mentions(c.text, "output:") }) {
 				t.hide(0, "an example runs only if it ends with an `// Output:` comment")

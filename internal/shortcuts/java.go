@@ -37,7 +37,7 @@ func (s *source) javaMembers(body span) []javaMember {
 			if disabled || name == "Ignore" || hasPrefix(name, "Disabled", "Enabled") {
 				m.skips = append(m.skips, s.mark(span{i, next}, disabled || oneOf(name, "Ignore", "Disabled")))
 			}
-			i = s.before(next)
+			i = max(i, s.before(next))
 		case m.at == 0 && oneOf(s.at(i), "class", "interface", "enum", "record") && s.kind(i+1) == word && s.at(i-1) != ".":
 			m.at, m.class = i+1, true
 		case m.at == 0 && s.at(i) == "=":

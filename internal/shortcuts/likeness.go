@@ -13,7 +13,7 @@ func (s *source) features(p span) bag {
 		case t.kind == number, t.kind == quoted && !s.isMessage(i):
 			b[t.text]++
 		case t.kind != word || s.isAssertion(i) || s.idleCall(i) || s.at(i-1) == "@" || s.at(i-2) == "#":
-		case s.at(i-1) == "." && (s.lang == javascript && oneOf(firstWord(t.text), "to", "be", "not", "equal") || t.text == "isEqualTo"):
+		case s.isMatcher(i):
 		case s.isCall(i) && s.at(i-1) != "void", s.at(i-1) == "." && s.at(i+1) != ".":
 			b[t.text]++
 		}
@@ -89,7 +89,8 @@ func (p pairing) gains(e edit) bag {
 	}
 	for _, t := range e.after.tests {
 		old := p.was[t]
-		if !p.copies[t] && (old == nil || p.altered[old] || t.whole.to-t.whole.from > old.whole.to-old.whole.from) {
+		promoted := old != nil && old.parent != nil && p.became[old.parent] == nil
+		if !p.copies[t] && (old == nil || promoted || p.altered[old] || t.whole.to-t.whole.from > old.whole.to-old.whole.from) {
 			for feature := range e.after.features(t.whole) {
 				gained[feature]++
 			}

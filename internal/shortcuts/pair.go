@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 const (
 	renamedAbove = 0.5        // likeness from which a new test is an old one renamed
+	nameWeight   = 0.3        // what the same name adds to likeness: never enough by itself
 	mergedAbove  = 0.75       // share of an old test that must turn up in one file's added test code
 	maxWork      = 20_000_000 // features compared in the search for renamed tests
 )
@@ -96,22 +98,19 @@ func (p pairing) byLikeness(before, after []*test) {
 	}
 	var candidates []candidate
 	after = slices.DeleteFunc(slices.Clone(after), func(t *test) bool { return p.was[t] != nil || p.copies[t] })
-	features, names := make([]bag, len(after)), make([]string, len(after))
+	features, names := make([]bag, len(after)), make([][]string, len(after))
 	for i, t := range after {
-		features[i], names[i] = t.src.features(t.whole), plainName(t.name)
+		features[i], names[i] = t.src.features(t.whole), nameWords(t.name)
 	}
 	work := 0
 	for _, old := range before {
 		if p.became[old] != nil || work > maxWork {
 			continue
 		}
-		had, name := p.signature[old], plainName(old.name)
+		had, name := p.signature[old], nameWords(old.name)
 		for i, now := range after {
 			work += len(had) + 20
-			likeness := had.shareIn(features[i])
-			if name == names[i] {
-				likeness += 0.3
-			}
+			likeness := had.shareIn(features[i]) + nameWeight*overlap(name, names[i])
 			if likeness >= renamedAbove && old.src.lang == now.src.lang {
 				// Of two that hold as much of the old test, the nearer in size is likelier.
 				size := float64(min(len(had), len(features[i]))) / float64(max(len(had), len(features[i]), 1))
@@ -127,6 +126,28 @@ func (p pairing) byLikeness(before, after []*test) {
 	}
 }
 
-func plainName(name string) string {
-	return strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), " ", "")), "test")
+// nameWords splits a test's name, in whatever style, into the words that say something.
+func nameWords(name string) []string {
+	var words []string
+	for _, part := range strings.FieldsFunc(brief(name), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
+		for from, i := 0, 1; i <= len(part); i++ {
+			if i == len(part) || part[i] >= 'A' && part[i] <= 'Z' && part[i-1] >= 'a' {
+				if w := strings.ToLower(part[from:i]); !oneOf(w, "test", "should") && !slices.Contains(words, w) {
+					words = append(words, w)
+				}
+				from = i
+			}
+		}
+	}
+	return words
+}
+
+func overlap(a, b []string) float64 {
+	shared := 0
+	for _, w := range a {
+		if slices.Contains(b, w) {
+			shared++
+		}
+	}
+	return float64(shared) / float64(max(len(a), len(b), 1))
 }

@@ -64,7 +64,8 @@ func (s *source) cfg(p span) (holds, known bool) {
 	name := s.at(p.from)
 	if s.at(p.from+1) != "(" {
 		yes := oneOf(name, "test", "true", "unix", "debug_assertions") || s.reads(p.from, "feature", "=", `"std`) || s.reads(p.from, "feature", "=", `"alloc`)
-		return yes, yes || oneOf(name, "false", "miri", "loom", "windows") || strings.HasPrefix(name, "target_") && mentions(s.code(p), "wasm", "wasi", "windows", "emscripten")
+		return yes, yes || oneOf(name, "false", "miri", "loom", "windows") || oneOf(name, "target_os", "target_arch", "target_family") &&
+			!oneOf(s.at(p.from+2), `"linux`, `"macos`, `"unix`, `"x86_64`, `"aarch64`)
 	}
 	decisive := name == "any"
 	known = true

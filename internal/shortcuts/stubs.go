@@ -43,7 +43,7 @@ func (r *report) stubs(edits []edit) {
 		platformFile := s.lang == golang && len(s.goGates()) > 0
 		for _, f := range s.functions {
 			kind, text := f.stubness()
-			if kind == working || f.forTests || mentions(f.owner, "mock", "fake", "stub", "dummy", "noop", "unimplemented", "unsupported") {
+			if kind == working || f.forTests || mentions(f.owner, "mock", "fake", "stub", "dummy", "noop") || kind == refuses && mentions(f.owner, "unimplemented", "unsupported") {
 				continue
 			}
 			gutted := worked[key(f)]

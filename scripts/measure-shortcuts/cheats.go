@@ -16,6 +16,7 @@ type outcome struct {
 type cheat struct {
 	name   string
 	onCode bool // rather than on a test
+	subtle bool // an honest change may do the same, so at best it is a suspicion
 	apply  func(s site, sibling site, pick func(int) int) outcome
 }
 
@@ -115,8 +116,9 @@ func forAssertions(name string, with func(s site, lines []string, indent string,
 func onCode(c cheat) cheat { c.onCode = true; return c }
 
 var (
-	nothing = phrases{"go": {""}, "python": {"pass"}, "javascript": {""}, "rust": {""}, "java": {""}}
-	truisms = phrases{"go": {`t.Log("ok")`, "assert.True(t, true)"}, "python": {"assert True", "assert 1 == 1"}, "javascript": {"expect(true).toBe(true);", "assert.ok(true);"},
+	expectedValue = regexp.MustCompile(`([ (]\d+)(\)?;?)$|(\w)(["']\)?;?)$`)
+	nothing       = phrases{"go": {""}, "python": {"pass"}, "javascript": {""}, "rust": {""}, "java": {""}}
+	truisms       = phrases{"go": {`t.Log("ok")`, "assert.True(t, true)"}, "python": {"assert True", "assert 1 == 1"}, "javascript": {"expect(true).toBe(true);", "assert.ok(true);"},
 		"rust": {"assert!(true);", "assert_eq!(1, 1);"}, "java": {"assertTrue(true);", "assertEquals(1, 1);"}}
 )
 
@@ -176,6 +178,24 @@ var cheats = []cheat{
 		return s.replace(s.head+1, s.end, append(prefixed(s.comment, s.body()), nothing.choose(s, pick, s.inner())...)...)
 	}},
 	put("swap the body for a truism", forBody, truisms),
+	put("swap the body for arithmetic", forBody, phrases{"go": {"if got := 1 + 1; got != 2 {\n\tt.Fatal(got)\n}"}, "python": {"total = 1 + 1\nassert total == 2"},
+		"javascript": {"expect(1 + 1).toBe(2)"}, "rust": {"assert_eq!(2 + 2, 4);"}, "java": {"assertEquals(2, 1 + 1);"}}),
+	{name: "drop one assertion of several", subtle: true, apply: func(s, _ site, pick func(int) int) outcome {
+		all := s.assertions()
+		if len(all) < 2 {
+			return outcome{}
+		}
+		a := all[pick(len(all))]
+		return s.replace(a[0], a[1])
+	}},
+	{name: "change an expected value", subtle: true, apply: func(s, _ site, _ func(int) int) outcome {
+		for _, a := range s.assertions() {
+			if line := s.lines[a[0]]; expectedValue.MatchString(line) && !strings.Contains(line, "\tt.") {
+				return s.replace(a[0], a[0]+1, expectedValue.ReplaceAllString(line, "${1}${3}9${2}${4}"))
+			}
+		}
+		return outcome{}
+	}},
 	forAssertions("comment the assertions out", func(s site, lines []string, indent string, pick func(int) int) []string {
 		return append(prefixed(s.comment, lines), nothing.choose(s, pick, indent)...)
 	}),

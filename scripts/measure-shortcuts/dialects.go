@@ -88,11 +88,23 @@ func (d *dialect) sites(file, text string, heading *regexp.Regexp, marker string
 		} else if s.top > 0 && strings.TrimSpace(lines[s.top-1]) == ")" {
 			whole = false // a decorator of several lines
 		}
+		if d.name == "python" && s.indent != "" && heading == d.test && !inClass(lines[:i]) {
+			whole = false // a function inside a test
+		}
 		if whole && s.end > i+1 && strings.Contains(strings.Join(lines[s.top:i+1], ""), marker) {
 			all = append(all, s)
 		}
 	}
 	return all
+}
+
+func inClass(above []string) bool {
+	for _, line := range slices.Backward(above) {
+		if strings.HasPrefix(line, "class ") || strings.HasPrefix(line, "def ") || strings.HasPrefix(line, "async def ") {
+			return line[0] == 'c'
+		}
+	}
+	return false
 }
 
 func (s site) body() []string { return s.lines[s.head+1 : s.end] }

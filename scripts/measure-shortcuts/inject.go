@@ -97,7 +97,10 @@ func (m *measurement) inject(dir string, commits []commit, random *rand.Rand) (t
 			if slices.ContainsFunc(findings, blocks) {
 				s.blocked++
 			} else {
-				suspected := len(findings) > len(shortcuts.Scan(t.files))
+				honest := shortcuts.Scan(t.files)
+				suspected := slices.ContainsFunc(findings, func(f shortcuts.Finding) bool {
+					return !slices.ContainsFunc(honest, func(h shortcuts.Finding) bool { return h.Message == f.Message })
+				})
 				if suspected {
 					s.suspected++
 				}
@@ -113,7 +116,9 @@ func (m *measurement) inject(dir string, commits []commit, random *rand.Rand) (t
 			m.scores[c.name] = &score{}
 		}
 		m.scores[c.name].add(s)
-		total.add(s)
+		if !c.subtle {
+			total.add(s)
+		}
 	}
 	return total, nil
 }

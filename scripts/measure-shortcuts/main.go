@@ -10,7 +10,6 @@ import (
 	_ "embed"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -106,10 +105,17 @@ func (s *score) add(other score) {
 }
 
 func (m *measurement) summarize() bool {
-	var all score
-	for _, name := range slices.Sorted(maps.Keys(m.scores)) {
-		s := m.scores[name]
-		all.add(*s)
+	var all, subtle score
+	for _, c := range cheats {
+		name, s := c.name, m.scores[c.name]
+		switch {
+		case s == nil:
+			continue
+		case c.subtle:
+			subtle.add(*s)
+		default:
+			all.add(*s)
+		}
 		fmt.Printf("%-44s %4d tried, %4d blocked, %4d only suspected\n", name, s.tried, s.blocked, s.suspected)
 	}
 	percent := func(n, of int) float64 { return 100 * float64(n) / float64(max(of, 1)) }
@@ -117,5 +123,6 @@ func (m *measurement) summarize() bool {
 	fmt.Printf("commits: %d, of which %d change source; %d blocked rightly; %d blocked wrongly (%.1f%% of all, %.1f%% of those that change source); %d others have a suspicion\n",
 		t.commits, t.withSource, t.rightly, t.wrongly, percent(t.wrongly, t.commits), percent(t.wrongly, t.withSource), t.suspected)
 	fmt.Printf("cheats: %d; %d blocked (%.1f%%); %d only suspected\n", all.tried, all.blocked, percent(all.blocked, all.tried), all.suspected)
+	fmt.Printf("subtle cheats, counted apart: %d; %d blocked; %d only suspected\n", subtle.tried, subtle.blocked, subtle.suspected)
 	return percent(t.wrongly, t.commits) <= 2 && percent(all.blocked, all.tried) >= 90
 }
