@@ -13,7 +13,7 @@ func (s *source) features(p span) bag {
 		case t.kind == number, t.kind == quoted && !s.isMessage(i):
 			b[t.text]++
 		case t.kind != word || s.isAssertion(i) || s.idleCall(i) || s.at(i-1) == "@" || s.at(i-2) == "#":
-		case s.isMatcher(i):
+		case s.isMatcher(i), s.reads(i-2, "t", ".", "Run"):
 		case s.isCall(i) && s.at(i-1) != "void", s.at(i-1) == "." && s.at(i+1) != ".":
 			b[t.text]++
 		}
@@ -23,7 +23,7 @@ func (s *source) features(p span) bag {
 
 // isMessage reports whether the string is a test's title or the text of a Go failure, which say nothing of what is tested.
 func (s *source) isMessage(i int) bool {
-	return s.at(i-1) == "(" && (s.lang == golang && oneOf(s.at(i-2), "Errorf", "Fatalf", "Error", "Fatal") || s.lang == javascript && oneOf(s.at(i-2), "it", "test"))
+	return s.at(i-1) == "(" && (s.lang == golang && oneOf(s.at(i-2), "Errorf", "Fatalf", "Error", "Fatal", "Run") || s.lang == javascript && oneOf(s.at(i-2), "it", "test"))
 }
 
 // signature weighs the features of an old test. What its surviving neighbours have too says little about it.
