@@ -56,9 +56,9 @@ func TestStructuredAnswers(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, provider string) {
 		const good, bad = `{"verdict":"pass"}`, `{"verdict":"maybe"}`
 		for _, turns := range [][]turn{
-			{use("submit_answer", good)},
+			{use("answer", good)},
 			{{text: "```json\n" + good + "\n```"}},
-			{use("submit_answer", bad), {text: "It passes."}, use("submit_answer", good)},
+			{use("answer", bad), {text: "It passes."}, use("answer", good)},
 		} {
 			tr := newTrial(t, provider, inOrder(turns...))
 			tr.schema = verdictSchema
@@ -66,7 +66,7 @@ func TestStructuredAnswers(t *testing.T) {
 				t.Errorf("%d requests for %v", len(tr.server.seen()), turns)
 			}
 		}
-		for _, stubborn := range []turn{use("submit_answer", bad), {text: bad}} {
+		for _, stubborn := range []turn{use("answer", bad), {text: bad}} {
 			tr := newTrial(t, provider, inOrder(stubborn))
 			tr.schema = verdictSchema
 			tr.fails(agent.BadWork, "schema", maxStumbles)

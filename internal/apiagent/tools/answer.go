@@ -13,7 +13,7 @@ import (
 
 // AnswerTool names the tool that takes a structured answer. A tool serves where
 // the vendors' output formats do not: on every server, and for any schema.
-const AnswerTool = "submit_answer"
+const AnswerTool = "answer"
 
 // An Answer waits for JSON that fits a schema.
 type Answer struct {
