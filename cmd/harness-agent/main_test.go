@@ -47,7 +47,7 @@ func TestRunsACommandInAStrictSandbox(t *testing.T) {
 		Agent: &lang.Agent{Backend: "api", Provider: "openai", BaseURL: server.URL, Model: "local", Command: []string{self}, Args: []string{"--max-output=1000"}},
 		Role:  agent.Generator, Prompt: "the task", Dir: dir, Scratch: scratch,
 		Env:     []string{"BE_HARNESS_AGENT=1", "HOME=" + scratch, "PATH=" + os.Getenv("PATH")},
-		Sandbox: &proc.Sandbox{Strict: true, Writable: []string{dir, scratch}, ReadOnly: []string{self}},
+		Sandbox: &proc.Sandbox{Strict: true, Writable: []string{dir, scratch}},
 	}, agent.Watcher{Reserve: func(worst agent.Usage) bool {
 		reserved = append(reserved, worst.Tokens())
 		return true

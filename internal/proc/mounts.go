@@ -29,7 +29,7 @@ type layout struct {
 }
 
 // mountArgs returns bubblewrap's options for a sandbox's paths.
-func mountArgs(s *Sandbox) ([]string, error) {
+func mountArgs(s *Sandbox, program string) ([]string, error) {
 	l := layout{mounts: map[string]access{}, links: map[string]string{}}
 	err := errors.Join(l.add(writable, s.Writable...), l.add(readOnly, s.ReadOnly...), l.add(hidden, s.Hidden...))
 	if s.Strict {
@@ -44,6 +44,14 @@ func mountArgs(s *Sandbox) ([]string, error) {
 		if s.Strict {
 			l.mounts["/"] = readOnly
 		}
+	}
+
+	// A private /tmp would otherwise lack a program that was built there.
+	if real, err := filepath.EvalSymlinks(program); err == nil && l.mounts[real] == 0 && l.around(real) == private {
+		l.mounts[real] = readOnly
+	}
+	if s.Strict {
+		l.addLinks(program)
 	}
 
 	var args, seal []string

@@ -37,6 +37,5 @@ func play(role string, args []string) int {
 
 func self(role string, sandbox *Sandbox, args ...string) Spec {
 	program := must(os.Executable())
-	sandbox.ReadOnly = append(sandbox.ReadOnly, program)
 	return Spec{Argv: append([]string{program}, args...), Dir: "/", Env: []string{roleVariable + "=" + role}, Sandbox: sandbox}
 }

@@ -55,7 +55,7 @@ func enclose(j job, sandbox *Sandbox) (*bubble, job, error) {
 	if err != nil {
 		return nil, j, errors.New("the sandbox needs bwrap: install the package bubblewrap")
 	}
-	mounts, err := mountArgs(sandbox)
+	mounts, err := mountArgs(sandbox, j.Path)
 	if err != nil {
 		return nil, j, err
 	}

@@ -84,6 +84,19 @@ func TestWhatIsNotNamed(t *testing.T) {
 	})
 }
 
+func TestProgramInTmpRunsWithoutItsNeighbours(t *testing.T) {
+	need(t, "bubblewrap", ProbeStrictSandbox(t.Context()))
+	dir := must(os.MkdirTemp("/tmp", "proc"))
+	defer os.RemoveAll(dir)
+	writeFile(t, dir+"/neighbour", "")
+	if err := os.Symlink(writeFile(t, dir+"/tool", "#!/bin/sh\nls "+dir), dir+"/link"); err != nil {
+		t.Fatal(err)
+	}
+	if _, got := combined(t, Spec{Argv: []string{dir + "/link"}, Dir: "/", Sandbox: &Sandbox{Strict: true}}); got != "link\ntool\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSandboxHasNoCapabilities(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, strict bool) {
 		if _, got := combined(t, shell("grep CapEff /proc/self/status", &Sandbox{Strict: strict})); got != "CapEff:\t0000000000000000\n" {
