@@ -16,6 +16,7 @@ import (
 
 	"harness.example/harness/internal/finding"
 	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/testenv"
 	"harness.example/harness/internal/testreport"
 	"harness.example/harness/lang"
 )
@@ -127,11 +128,9 @@ func TestSARIFPlacesEachProblem(t *testing.T) {
 
 func TestJUnitIsValid(t *testing.T) {
 	schema := schemaFile(t, "junit.xsd")
-	if _, err := exec.LookPath("xmllint"); err != nil {
-		missing(t, "xmllint")
-	}
+	xmllint := testenv.Program(t, "xmllint")
 	validate := func(report []byte) ([]byte, error) {
-		cmd := exec.Command("xmllint", "--noout", "--nonet", "--schema", schema, "-")
+		cmd := exec.Command(xmllint, "--noout", "--nonet", "--schema", schema, "-")
 		cmd.Stdin = bytes.NewReader(report)
 		return cmd.CombinedOutput()
 	}
@@ -167,19 +166,11 @@ func TestSARIFIsValid(t *testing.T) {
 }
 
 func schemaFile(t *testing.T, name string) string {
-	path := filepath.Join(os.Getenv("HARNESS_TEST_TOOLS"), "schemas", name)
+	path := filepath.Join(os.Getenv(testenv.ToolsVariable), "schemas", name)
 	if _, err := os.Stat(path); err != nil {
-		missing(t, name+": run .ci/install-schemas DIR and set HARNESS_TEST_TOOLS")
+		testenv.Missing(t, name+": run .ci/install-schemas DIR and set HARNESS_TEST_TOOLS")
 	}
 	return path
-}
-
-func missing(t *testing.T, what string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatal("needs " + what)
-	}
-	t.Skip("needs " + what)
 }
 
 func must(t *testing.T, err error) {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"harness.example/harness/internal/testenv"
 )
 
 func states(r Report) []string {
@@ -35,9 +37,6 @@ func message(r Report, id string) string {
 }
 
 func runIn(t *testing.T, files map[string]string, argv ...string) []byte {
-	if _, err := exec.LookPath(argv[0]); err != nil && os.Getenv("CI") == "" {
-		t.Skip("needs " + argv[0])
-	}
 	dir := t.TempDir()
 	for name, text := range files {
 		path := filepath.Join(dir, name)
@@ -45,7 +44,7 @@ func runIn(t *testing.T, files map[string]string, argv ...string) []byte {
 			t.Fatal(err)
 		}
 	}
-	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd := exec.Command(testenv.Program(t, argv[0]), argv[1:]...)
 	cmd.Dir = dir
 	out, err := cmd.Output()
 	if _, failed := errors.AsType[*exec.ExitError](err); !failed {
