@@ -70,6 +70,14 @@ func (p *Planner) IsRecorded(n *dag.Node, tree *repo.Tree) bool {
 	return p.records.matching(n.Step, p.keyer.Intent(n, tree).Digest) != nil
 }
 
+// HasVerdict reports whether the lock has a verdict on a step's files in a tree.
+func (p *Planner) HasVerdict(n *dag.Node, tree *repo.Tree) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	record := p.records.matching(n.Step, p.keyer.Intent(n, tree).Digest)
+	return record != nil && record.Verdict == p.verdictKey(n, tree).Digest
+}
+
 // HasRecord reports whether the lock has any record of a step.
 func (p *Planner) HasRecord(n *dag.Node) bool {
 	p.mu.Lock()

@@ -9,8 +9,16 @@ import (
 
 	"harness.example/harness/internal/dag"
 	"harness.example/harness/internal/glob"
-	"harness.example/harness/internal/repo"
 )
+
+// CheckGlobs is the part of planning that finds fault with the named steps' globs.
+func (p *Planner) CheckGlobs(ctx context.Context, steps []string) (warnings []string, err error) {
+	_, nodes, err := p.Select(steps)
+	if err != nil {
+		return nil, err
+	}
+	return p.checkGlobs(ctx, nodes)
+}
 
 // checkGlobs refuses a pattern that names an ignored path, whose changes no key
 // would see, and warns of one that matches nothing.
@@ -36,7 +44,7 @@ func (p *Planner) checkGlobs(ctx context.Context, nodes []*dag.Node) (warnings [
 					continue
 				}
 				seen[id] = true
-				if set := glob.New([]string{pattern}); !matchesAny(tree, set) {
+				if set := glob.New([]string{pattern}); !tree.HasAny(set) {
 					unmatched = append(unmatched, use{n, list.attribute, pattern, set})
 					roots = append(roots, slices.DeleteFunc(set.Roots(), func(root string) bool { return root == "" })...)
 				}
@@ -61,13 +69,6 @@ func (p *Planner) checkGlobs(ctx context.Context, nodes []*dag.Node) (warnings [
 		}
 	}
 	return warnings, err
-}
-
-func matchesAny(tree *repo.Tree, set glob.Set) bool {
-	for range tree.Select(set) {
-		return true
-	}
-	return false
 }
 
 func (p *Planner) mayBeWritten(set glob.Set) bool {

@@ -21,6 +21,9 @@ type Result struct {
 	MaxUSD   *float64   `json:"max_usd"`
 	Steps    []StepPlan `json:"steps"`
 	Warnings []string   `json:"warnings,omitempty"`
+	// These cover the steps to build for which earlier runs give a guess.
+	LikelyUSD     *float64 `json:"likely_usd,omitempty"`
+	LikelySeconds float64  `json:"likely_seconds,omitempty"`
 }
 
 // A StepPlan is what one step needs, and why.
@@ -30,6 +33,10 @@ type StepPlan struct {
 	Reasons []Reason `json:"reasons"`
 	Replay  bool     `json:"replay,omitempty"`  // saved work is tried before any generator
 	MaxUSD  *float64 `json:"max_usd,omitempty"` // its own budget, if it may call a model
+
+	Agent         string   `json:"agent,omitempty"` // the first to try building it
+	LikelyUSD     *float64 `json:"likely_usd,omitempty"`
+	LikelySeconds float64  `json:"likely_seconds,omitempty"`
 }
 
 // Plan says what `apply` would do. It records nothing and calls no agent.
@@ -76,10 +83,12 @@ func (p *Planner) Plan(ctx context.Context, options Options) (*Result, error) {
 			if plan.Replay = work != nil; plan.Replay {
 				plan.Reasons = append(plan.Reasons, Reason{Kind: "replay", Message: "its saved work is replayed first, before anything is paid to build it"})
 			}
+			p.forecast(n.Step, &plan)
 		}
 		result.Steps = append(result.Steps, plan)
 	}
 	p.price(result)
+	p.total(result)
 	return result, nil
 }
 

@@ -31,6 +31,8 @@ type Planner struct {
 	Shelf    *savedwork.Shelf
 	LockText []byte // the lock as it was read
 
+	history func() history
+
 	mu      sync.Mutex
 	keyer   *keys.Keyer
 	records *records
@@ -69,6 +71,7 @@ func New(project *lang.Project, snapshot *repo.Snapshot, store *repo.Store, lock
 		Shelf:  savedwork.Open(store, snapshot.Repo.ProjectID(project.File)),
 		proofs: proofs.Open(filepath.Join(snapshot.Repo.ProjectDir(project.File), "proofs")),
 	}
+	p.history = sync.OnceValue(p.readHistory)
 	p.adopt(project, snapshot.Project, lines)
 	p.records.changed = p.records.changed || !tidy
 	return p, nil

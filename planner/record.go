@@ -91,16 +91,15 @@ func (p *Planner) lineFor(pass Pass) (*lockfile.Record, error) {
 	if step.Kind != lang.AgentStep && !step.Once && line.Verdict == "" && len(line.Tolerated)+len(line.Waivers) == 0 {
 		return nil, nil
 	}
-	if line.Parts[keys.Inputs] == "" {
-		return line, nil
-	}
 	if line.Inputs = p.inputDigests(n, saw); len(line.Inputs) > mostNamedInputs {
 		line.Inputs = nil
 	}
-	if pass.Started == nil {
+	if pass.Started == nil || step.Kind != lang.AgentStep {
 		return line, nil
 	}
-	return line, p.proofs.Add(intent.Digest, newEntry(proofs.Intent, step, intent, saw))
+	entry := newEntry(proofs.Intent, step, intent, saw)
+	entry.Words = p.wordsOf(step)
+	return line, p.proofs.Add(intent.Digest, entry)
 }
 
 func (p *Planner) inputDigests(n *dag.Node, tree *repo.Tree) map[string]string {

@@ -13,6 +13,7 @@ import (
 type Graph struct {
 	Project *lang.Project
 	Nodes   []*Node
+	Hiding  []*Node // those with hidden tests
 	byName  map[string]*Node
 }
 
@@ -40,6 +41,9 @@ func New(project *lang.Project) *Graph {
 			if len(check.Hidden) > 0 {
 				n.Hidden = append(n.Hidden, glob.New(check.Hidden))
 			}
+		}
+		if len(n.Hidden) > 0 {
+			g.Hiding = append(g.Hiding, n)
 		}
 		for _, name := range step.Needs {
 			need := g.byName[name]

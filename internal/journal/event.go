@@ -40,6 +40,8 @@ const (
 	StepLanded    Type = "step_landed"    // Step, Intent, Commit, Files, Message: what its generator reported
 	StepDelivered Type = "step_delivered" // Step, Files
 
+	AmendmentProposed Type = "amendment_proposed" // Step, Amendment
+
 	Notice  Type = "notice"  // Message, and perhaps Step and Next
 	Warning Type = "warning" // Message, and perhaps Step and Next
 )
@@ -68,6 +70,8 @@ type Event struct {
 	Start *Start         `json:"start,omitempty"`
 	Layer *finding.Layer `json:"layer,omitempty"`
 
+	Amendment *Amendment `json:"amendment,omitempty"`
+
 	Commit  string   `json:"commit,omitempty"` // in the store
 	Files   []string `json:"files,omitempty"`
 	Dropped []string `json:"dropped,omitempty"` // changed outside the step's writes
@@ -90,6 +94,8 @@ type Event struct {
 	USD        *float64     `json:"usd,omitempty"`
 	LowerBound bool         `json:"lower_bound,omitempty"`
 	Steps      []StepResult `json:"steps,omitempty"`
+	// Open marks a run that the next apply continues, whatever its status.
+	Open bool `json:"open,omitempty"`
 }
 
 // A Status is how a run or an attempt ended.
@@ -126,6 +132,7 @@ type Start struct {
 	Continued   bool          `json:"continued,omitempty"`
 	Parallelism int           `json:"parallelism,omitempty"`
 	MaxUSD      *float64      `json:"max_usd,omitempty"`
+	MaxUSDGiven bool          `json:"max_usd_given,omitempty"` // by --max-usd, so it holds for the rest of the run
 	MaxTokens   int64         `json:"max_tokens,omitempty"`
 	MaxSeconds  float64       `json:"max_seconds,omitempty"`
 	Steps       []PlannedStep `json:"steps"`
@@ -149,6 +156,16 @@ type Criterion struct {
 	Expect string `json:"expect"`
 	Run    string `json:"run,omitempty"`
 	Waived string `json:"waived,omitempty"` // the reason that a person gave
+}
+
+// An Amendment is a reviewer's proposal for a criterion that it found at fault.
+type Amendment struct {
+	Criterion string `json:"criterion"`
+	Reason    string `json:"reason"`
+	OldExpect string `json:"old_expect"`
+	OldRun    string `json:"old_run,omitempty"`
+	Expect    string `json:"expect"`
+	Run       string `json:"run,omitempty"`
 }
 
 // A Reason says why a step is not up to date.

@@ -47,6 +47,7 @@ type Entry struct {
 	Tree string `json:"tree"`
 	Left string `json:"left,omitempty"`
 
+	Words  string          `json:"words,omitempty"`  // what an agent step was asked
 	Layers []finding.Layer `json:"layers,omitempty"` // what an evaluator said
 }
 

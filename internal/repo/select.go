@@ -29,3 +29,11 @@ func (t *Tree) Select(set glob.Set) iter.Seq2[string, File] {
 		(&Tree{entries: starts}).walk("", matching)
 	}
 }
+
+// HasAny reports whether a set matches any file.
+func (t *Tree) HasAny(set glob.Set) bool {
+	for range t.Select(set) {
+		return true
+	}
+	return false
+}

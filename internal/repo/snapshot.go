@@ -18,9 +18,10 @@ type Snapshot struct {
 	Repo    *Repo
 	Project *Tree // the project's folder
 
-	root    *Tree
-	seen    *statCache
-	ignored sync.Map // ignoreQuestion -> bool
+	root      *Tree
+	seen      *statCache
+	committed func() map[string]Hash // the ids in HEAD
+	ignored   sync.Map               // ignoreQuestion -> bool
 }
 
 func (r *Repo) newSnapshot(seen *statCache) *Snapshot {
@@ -30,7 +31,7 @@ func (r *Repo) newSnapshot(seen *statCache) *Snapshot {
 		return f.file.Exists() && (!f.sparse || within(r.Prefix, f.path))
 	}
 	root := orEmpty(treeOf(seen.files, 0, wanted))
-	return &Snapshot{Repo: r, Project: orEmpty(root.Sub(r.Prefix)), root: root, seen: seen}
+	return &Snapshot{Repo: r, Project: orEmpty(root.Sub(r.Prefix)), root: root, seen: seen, committed: sync.OnceValue(r.committed)}
 }
 
 func treeOf(files []seenFile, skip int, wanted func(*seenFile) bool) *Tree {
@@ -70,6 +71,40 @@ func (s *Snapshot) seenAt(path string) seenFile {
 		return s.seen.files[i]
 	}
 	return seenFile{}
+}
+
+// IsUncommitted reports whether a file of the project, as the snapshot has it,
+// is nowhere in HEAD.
+func (s *Snapshot) IsUncommitted(path string) bool {
+	file, ok := s.Project.Get(path)
+	if !ok {
+		return false
+	}
+	committed := s.committed()[s.Repo.fromRoot(path)]
+	return committed != file.Blob && committed != file.ID
+}
+
+func (r *Repo) committed() map[string]Hash {
+	records, _ := r.git().records(context.Background(), "ls-tree", "-r", "-z", "HEAD") // it fails before the first commit
+	ids := make(map[string]Hash, len(records))
+	for _, record := range records {
+		details, path, _ := strings.Cut(record, "\t")
+		ids[path] = ParseHash(details[strings.LastIndexByte(details, ' ')+1:])
+	}
+	return ids
+}
+
+// RestoreCommand is the words of a command that brings files of the project
+// back from a commit in the store.
+func (s *Snapshot) RestoreCommand(store *Store, commit Hash, paths []string) []string {
+	words := []string{"git", "-C", s.Repo.Root, "--git-dir", store.dir, "--work-tree", ".", "restore", "--source", commit.String()[:12], "--"}
+	for _, path := range paths {
+		if path = s.Repo.fromRoot(path); strings.ContainsAny(path, `*?[\:`) {
+			path = ":(literal)" + path
+		}
+		words = append(words, path)
+	}
+	return words
 }
 
 // InSubmodule reports whether a path of the project belongs to a submodule.

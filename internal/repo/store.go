@@ -64,7 +64,7 @@ func (s *Store) Create() error {
 	} else if bytes.Contains(config, []byte("[harness]")) {
 		return fmt.Errorf("the store in %s was written by a newer harness; upgrade to use it", s.dir)
 	}
-	return layOutGitDir(s.dir, map[string]string{"HEAD": "ref: refs/heads/main\n", "config": storeConfig})
+	return layOutGitDir(s.dir, map[string]string{"HEAD": "ref: refs/heads/main\n", "info/attributes": mirrorAttributes, "config": storeConfig})
 }
 
 // layOutGitDir does what `git init` would, without its templates or its cost.

@@ -2,17 +2,20 @@ package repo
 
 import (
 	"io/fs"
+	"os"
 	"path"
 	"strings"
 	"testing/fstest"
 )
 
-// FS serves a tree's files, following links that stay within it.
-func (s *Store) FS(t *Tree) fs.FS { return treeFS{s, t} }
+// FS serves a tree's files, following links that stay within it. What the tree
+// lacks, such as an ignored file, is read from dir unless that is empty.
+func (s *Store) FS(t *Tree, dir string) fs.FS { return treeFS{s, t, dir} }
 
 type treeFS struct {
 	store *Store
 	tree  *Tree
+	dir   string
 }
 
 func (f treeFS) Open(name string) (fs.File, error) {
@@ -25,6 +28,8 @@ func (f treeFS) Open(name string) (fs.File, error) {
 		return fstest.MapFS{name: {Data: data}}.Open(name)
 	} else if ok && f.tree.Sub(resolved) != nil {
 		return fstest.MapFS{name: {Mode: fs.ModeDir}}.Open(name)
+	} else if f.dir != "" {
+		return os.DirFS(f.dir).Open(name)
 	}
 	return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 }

@@ -112,24 +112,32 @@ func (p *Pool) Acquire(ctx context.Context, use Use, project *repo.Tree, options
 	kind := string(use)
 	if options.Hide != nil {
 		kind += "-private" // its kept caches have never seen what is hidden
-		project = project.Without(options.Hide)
 	}
-	whole := p.Snapshot.Whole(project)
-	if options.OnlyProject {
-		whole = (*repo.Tree)(nil).Graft(p.Snapshot.Repo.Prefix, project)
-	}
-	s, err := p.take(kind, whole)
+	s, err := p.take(kind, p.Snapshot.Whole(project))
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a checkout: %w", err)
 	}
-	c := &Checkout{pool: p, slot: s, options: options, project: project, whole: whole}
-	if err := c.prepare(ctx); err != nil {
+	c := &Checkout{pool: p, slot: s, options: options}
+	if err := c.MoveTo(ctx, project); err != nil {
 		if _, failed := errors.AsType[*SetupError](err); !failed || !options.SetupMayFail {
 			c.Release()
 			return nil, err
 		}
 	}
 	return c, nil
+}
+
+// MoveTo readies the checkout anew, in the same place. After a SetupError it
+// holds the files, without what setup would add.
+func (c *Checkout) MoveTo(ctx context.Context, project *repo.Tree) error {
+	if c.options.Hide != nil {
+		project = project.Without(c.options.Hide)
+	}
+	c.project, c.whole = project, c.pool.Snapshot.Whole(project)
+	if c.options.OnlyProject {
+		c.whole = (*repo.Tree)(nil).Graft(c.pool.Snapshot.Repo.Prefix, project)
+	}
+	return c.prepare(ctx)
 }
 
 func (p *Pool) take(kind string, like *repo.Tree) (*slot, error) {

@@ -1,0 +1,124 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/lang"
+	"harness.example/harness/planner"
+)
+
+// AcceptOptions choose what to adopt.
+type AcceptOptions struct {
+	Steps       []string
+	Parallelism int
+	Waive       []string // judged criteria of the one named step
+	Reason      string
+	Listen      func(Event)
+}
+
+// Accept runs every layer on the files as they are, and records the steps that
+// pass. It calls no generator.
+func Accept(ctx context.Context, project *lang.Project, options AcceptOptions) (*Result, error) {
+	waivedStep, err := checkWaiver(project, options)
+	if err != nil {
+		return nil, err
+	}
+	r, err := openExclusive(ctx, "accept", project, Options{Steps: options.Steps, Parallelism: options.Parallelism, Listen: options.Listen})
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	undoWaiver := func() {}
+	nodes, err := r.beginAsIs(ctx, true, true, func(n *dag.Node, named bool) bool {
+		if n.Step.Name == waivedStep {
+			undoWaiver = r.planner.Waive(n, options.Waive, options.Reason)
+			return true
+		}
+		// A command's outputs are believed only on the user's word: running it is free.
+		return r.planner.Decide(n, r.line.tip(), false).Action != planner.Skip && (named || n.Step.Kind != lang.CommandStep)
+	})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := r.withTimeBudget(ctx)
+	defer cancel()
+	var mu sync.Mutex
+	var passes []planner.Pass
+	err = r.eachAsIs(ctx, nodes, func(ctx context.Context, t *task) (ending, error) {
+		pass, end, err := t.adopt(ctx)
+		if err == nil && end.outcome.Passed() {
+			mu.Lock()
+			defer mu.Unlock()
+			passes = append(passes, pass)
+		}
+		return end, err
+	})
+	if waivedStep != "" && !r.state(waivedStep).outcome.Passed() {
+		undoWaiver()
+	}
+	return r.finish(ctx, errors.Join(err, r.line.record(ctx, passes...)))
+}
+
+func (t *task) adopt(ctx context.Context) (planner.Pass, ending, error) {
+	tree := t.base
+	pass := planner.Pass{Node: t.node, Started: tree, Checked: tree, Judged: tree}
+	if t.step.Kind == lang.CommandStep && !t.step.Once && !tree.HasAny(t.node.Writes) {
+		failed := finding.Layer{Name: "command", Status: finding.Fail, Summary: "none of its outputs exists, so there is nothing to accept"}
+		t.attemptFinished(&failed, nil)
+		return pass, t.failure(failed.Summary, "harness apply "+shellWord(t.step.Name)), nil
+	}
+	verdict, err := t.prove(ctx, &candidate{task: t, base: tree, tree: tree, asIs: true, adopt: !t.decision.HadOutputs}, true, true)
+	if err != nil {
+		return pass, ending{}, err
+	}
+	pass.Tolerated = verdict.Tolerated
+	return pass, t.endAsIs(verdict.Failed()), nil
+}
+
+func (t *task) endAsIs(failed *finding.Layer) ending {
+	t.attemptFinished(failed, nil)
+	switch {
+	case failed == nil:
+		return ending{outcome: journal.Verified}
+	case failed.Status == finding.Unsure:
+		return t.inconclusive(failed)
+	case len(t.step.Writes) == 0:
+		return t.failure(summaryOf(failed))
+	}
+	return t.failure(summaryOf(failed), "harness apply "+shellWord(t.step.Name))
+}
+
+// checkWaiver returns the step that a waiver is for, if there is one.
+func checkWaiver(project *lang.Project, options AcceptOptions) (string, error) {
+	if len(options.Waive) == 0 {
+		return "", nil
+	}
+	named, _, err := project.Select(options.Steps)
+	switch {
+	case err != nil:
+		return "", err
+	case len(named) != 1:
+		return "", errors.New("--waive applies to exactly one step; name it")
+	case strings.TrimSpace(options.Reason) == "":
+		return "", errors.New("--waive needs --reason, which goes into the lock and every report")
+	}
+	var judged []string
+	for _, criterion := range named[0].Judged() {
+		judged = append(judged, criterion.Name)
+	}
+	for _, name := range options.Waive {
+		if !slices.Contains(judged, name) {
+			return "", fmt.Errorf("step %s has no judged criterion %q, and only an evaluator can be overruled; its judged criteria are: [%s]",
+				named[0].Name, name, strings.Join(judged, ", "))
+		}
+	}
+	return named[0].Name, nil
+}

@@ -1,0 +1,183 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
+)
+
+// generatorLayer names the failure of a generator itself, as if it were a layer.
+const generatorLayer = "generator"
+
+// A build is the attempts at one step.
+type build struct {
+	*task
+	checkout *workspace.Checkout
+	session  *agent.Session
+	speaker  *lang.Agent // whose session that is
+
+	start      []repo.Change  // what the next attempt starts from, on top of base
+	failed     *finding.Layer // what it is told of
+	dropped    []string
+	unfinished bool   // start is a generator's partial work
+	setAside   string // a patch of work that no longer merges
+	history    attemptHistory
+}
+
+func mostAttempts(step *lang.Step) int {
+	if step.Kind == lang.CommandStep {
+		return 1
+	}
+	return step.Budget.Attempts
+}
+
+func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error) {
+	b := &build{task: t, failed: broken}
+	defer func() {
+		if b.checkout != nil {
+			b.checkout.Release()
+		}
+	}()
+	built := ending{outcome: journal.Built}
+	if landed, err := b.replay(ctx); landed || err != nil {
+		built.message = "its saved work passed, so no generator was called"
+		return built, err
+	} else if b.failed != nil && b.failed.Status == finding.Unsure {
+		return t.inconclusive(b.failed), nil
+	}
+	if t.step.Kind == lang.CommandStep {
+		b.start = nil
+	} else if err := b.preflight(ctx); err != nil {
+		return ending{}, err
+	}
+	t.attempt = b.attemptsSpent()
+	if t.attempt >= mostAttempts(t.step) {
+		return t.failure("it has used all of its attempts in this run", "harness apply --new-run"), nil
+	}
+	for {
+		t.attempt++
+		t.state.attempts++
+		t.emit(Event{Type: journal.AttemptStarted, Intent: t.decision.Intent})
+		c, err := b.try(ctx)
+		if blocked, ok := errors.AsType[*blockedError](err); ok {
+			t.emit(Event{Type: journal.AttemptFinished, Intent: t.decision.Intent, Status: journal.Stuck, Message: blocked.reason})
+			end := t.failure("its agent is blocked: " + blocked.reason)
+			end.outcome = journal.Blocked
+			return end, nil
+		}
+		t.attemptFinished(b.failed, err)
+		if err != nil || b.failed == nil {
+			return ending{outcome: journal.Built}, err
+		}
+		if end, over, err := b.afterFailure(ctx, c); over || err != nil {
+			return end, err
+		}
+	}
+}
+
+// attemptsSpent counts, for a run that is continued, the attempts that failed
+// before it stopped. One that was interrupted is not spent.
+func (b *build) attemptsSpent() (spent int) {
+	earlier := b.earlier.Step(b.step.Name)
+	if earlier == nil || b.state.builds > 1 || b.decision.Forced || b.step.Kind == lang.CommandStep {
+		return 0
+	}
+	for _, a := range earlier.Attempts {
+		if a.Status == journal.Passed && (a.Number > 0 || a.Replay) {
+			spent = 0
+		} else if a.Number > 0 && a.Status == journal.Failed && a.Intent == b.decision.Intent {
+			spent = a.Number
+		}
+	}
+	for _, call := range earlier.Calls {
+		if !call.Finished.IsZero() {
+			b.state.worked += call.Finished.Sub(call.Started)
+		}
+	}
+	return spent
+}
+
+// preflight says, before anything is paid, which shared checks are already red.
+func (b *build) preflight(ctx context.Context) error {
+	if b.repair || !slices.ContainsFunc(b.step.Checks, func(c lang.Check) bool { return c.Verifier != "" }) {
+		return nil
+	}
+	b.phase("preparing")
+	defer b.holding(b.step)()
+	items, err := b.verifier.Preflight(ctx, b.step, b.base)
+	for _, item := range items {
+		b.sayOnce(Event{Type: journal.Warning, Step: b.step.Name,
+			Message: fmt.Sprintf("The shared check %s already fails before any work is done (%s): %s", item.Name, item.Message, item.Command)})
+	}
+	return err
+}
+
+// try makes one attempt. Afterwards b.failed is nil if it landed.
+func (b *build) try(ctx context.Context) (*candidate, error) {
+	b.slot.retake()
+	if err := b.rebase(ctx); err != nil {
+		return nil, err
+	}
+	c, crash, err := b.generate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.start, b.dropped, b.failed, b.unfinished, b.setAside = c.changes, c.dropped, crash, false, ""
+	if crash == nil {
+		err = b.proveAndLand(ctx, c)
+	}
+	return c, err
+}
+
+func (b *build) proveAndLand(ctx context.Context, c *candidate) error {
+	verdict, err := b.prove(ctx, c, true, true)
+	if b.failed = verdict.Failed(); err != nil || b.failed != nil {
+		return err
+	}
+	b.failed, err = b.line.land(ctx, c)
+	if err == nil && b.failed == nil && b.line.undelivered() != nil {
+		b.state.landed = c.work.Commit.ID.String()
+	}
+	return err
+}
+
+// rebase carries the work so far over to the tip. What conflicts there is set
+// aside, and shown to the generator.
+func (b *build) rebase(ctx context.Context) error {
+	tip := b.line.tip()
+	if tip == b.base {
+		return nil
+	}
+	merged, conflicts, err := b.planner.Store.Merge(ctx, b.start, tip)
+	if err != nil {
+		return err
+	}
+	if err := b.setConflictsAside(ctx, b.start, conflicts); err != nil {
+		return err
+	}
+	b.base, b.start = tip, merged
+	b.decision.Intent = b.planner.Decide(b.node, tip, false).Intent
+	return nil
+}
+
+func (b *build) setConflictsAside(ctx context.Context, changes []repo.Change, conflicts []string) (err error) {
+	var before, after []repo.Change
+	for _, c := range changes {
+		if slices.Contains(conflicts, c.Path) {
+			before, after = append(before, repo.Change{Path: c.Path, New: c.Old}), append(after, c)
+		}
+	}
+	if len(after) > 0 {
+		var empty *repo.Tree
+		b.setAside, err = b.planner.Store.ReadablePatch(ctx, empty.With(before), empty.With(after))
+	}
+	return err
+}

@@ -1,0 +1,212 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/proc"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
+)
+
+const (
+	longestReport   = 4 << 10
+	mostListedFiles = 1000
+	largestPatch    = 8 << 20
+)
+
+// A blockedError is a generator saying that the task cannot be done.
+type blockedError struct{ reason string }
+
+func (e *blockedError) Error() string { return "blocked: " + e.reason }
+
+// generate has the step's agent or command work in a checkout, and saves the
+// result whatever happened. crash is the generator's own failure.
+func (b *build) generate(ctx context.Context) (c *candidate, crash *finding.Layer, err error) {
+	b.phase("preparing")
+	start := b.base.With(b.start)
+	if err := b.checkOut(ctx, start); err != nil {
+		return nil, nil, err
+	}
+	var answer string
+	release := b.holding(b.step)
+	if b.step.Kind == lang.CommandStep {
+		crash, err = b.runCommand(ctx, b.checkout)
+	} else if answer, crash, err = b.runAgent(ctx); err == nil && crash == nil {
+		err = blockedIn(answer)
+	}
+	release()
+	// What was paid for is kept even when the run is being stopped.
+	c, saveErr := b.save(context.WithoutCancel(ctx), start, answer, err == nil && crash == nil)
+	if !b.step.ResumeRetry { // a conversation is tied to its folder
+		b.checkout.Release()
+		b.checkout = nil
+	}
+	if saveErr != nil {
+		return nil, nil, saveErr
+	}
+	return c, crash, err
+}
+
+func (b *build) checkOut(ctx context.Context, tree *repo.Tree) (err error) {
+	// If the step's own work broke setup, it is the one to mend that.
+	mayFail := len(b.start) > 0 || b.repair && b.step.Kind != lang.CommandStep
+	if b.checkout != nil {
+		err = b.checkout.MoveTo(ctx, tree)
+		if _, failed := errors.AsType[*workspace.SetupError](err); failed && mayFail {
+			return nil
+		}
+		return err
+	}
+	use, options := workspace.Agent, b.view()
+	if b.step.Kind == lang.CommandStep {
+		use = workspace.Command
+	}
+	options.SetupMayFail = mayFail
+	b.checkout, err = b.pool.Acquire(ctx, use, tree, options)
+	return err
+}
+
+func (t *task) runCommand(ctx context.Context, checkout *workspace.Checkout) (crash *finding.Layer, err error) {
+	t.phase("running")
+	output := proc.NewCapture(64<<10, 192<<10)
+	spec := checkout.Shell(t.step.Run, t.step.Env)
+	spec.Stdout, spec.Stderr = output, output
+	timed, stop := t.timed(ctx)
+	exit, err := proc.Run(timed, spec)
+	err = stop(err)
+	e := Event{Type: journal.CommandFinished, Status: journal.Passed}
+	if text := output.String(); text != "" {
+		e.Output = t.journal.Attach("output.txt", []byte(text))
+	}
+	if err != nil {
+		e.Status, e.Message = journal.Failed, err.Error()
+	} else if exit != 0 {
+		e.Status, e.Message = journal.Failed, fmt.Sprintf("exit %d", exit)
+		crash = &finding.Layer{Name: "command", Status: finding.Fail, Summary: e.Message, Items: []finding.Item{
+			{Name: "run", Status: finding.Fail, Message: e.Message, Command: t.step.Run, Output: clip(output.String(), 16<<10)},
+		}}
+	}
+	t.emit(e)
+	if crash != nil {
+		t.report(*crash)
+	}
+	return crash, err
+}
+
+func (b *build) runAgent(ctx context.Context) (answer string, crash *finding.Layer, err error) {
+	prompt, err := b.prompt(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	c := call{agent: b.generator(), role: agent.Generator, steps: []*lang.Step{b.step}, checkout: b.checkout, env: b.step.Env, prompt: prompt}
+	if b.step.ResumeRetry && b.speaker == c.agent {
+		c.resume = b.session
+	}
+	b.phase("generating")
+	result, err := b.call(ctx, c)
+	b.session, b.speaker = result.Session, c.agent
+	if err == nil && result.Failure != nil {
+		crash = &finding.Layer{Name: generatorLayer, Status: finding.Fail, Summary: firstLine(result.Failure.Message), Items: []finding.Item{
+			{Name: c.agent.Name, Status: finding.Fail, Message: "it did not finish", Output: result.Failure.Message},
+		}}
+		b.report(*crash)
+	}
+	return result.Answer, crash, err
+}
+
+// generator is the agent for the attempt in hand. Each failure moves one down the list.
+func (t *task) generator() *lang.Agent { return t.generatorFor(t.attempt) }
+
+func (t *task) generatorFor(attempt int) *lang.Agent {
+	agents, _ := t.planner.Route(t.step)
+	return agents[min(max(attempt, 1), len(agents))-1]
+}
+
+// blockedIn looks only at an answer's last line, allowing for Markdown around it.
+func blockedIn(answer string) error {
+	answer = strings.TrimSpace(answer)
+	last := strings.TrimLeft(answer[strings.LastIndexByte(answer, '\n')+1:], " \t*_`")
+	if reason, ok := strings.CutPrefix(last, "BLOCKED:"); ok {
+		return &blockedError{clip(strings.Trim(reason, " \t*_"), longestReport)}
+	}
+	return nil
+}
+
+// save keeps all that a generator did in the project, in scope or not, so that
+// adding a missing glob is enough to let it land.
+func (b *build) save(ctx context.Context, start *repo.Tree, answer string, finished bool) (*candidate, error) {
+	captured, err := b.checkout.Capture(ctx, b.rules().Writable)
+	if err != nil {
+		return nil, err
+	}
+	result := start.With(insideProject(captured))
+	work := b.planner.NewWork(b.node, b.decision.Intent)
+	work.Finished, work.Extends = finished, b.state.landed
+	work.Report = journal.NewMasker(b.secrets).Text(clip(strings.TrimSpace(answer), longestReport))
+	changes := repo.Diff(b.base, result)
+	// Work that was stopped before it began must not hide what was saved before it.
+	if (b.step.Kind != lang.CommandStep || b.step.Once) && (finished || len(captured) > 0) {
+		whole := b.planner.Snapshot.Whole
+		if work, err = b.planner.Shelf.Save(work, whole(b.base), whole(result)); err != nil {
+			return nil, err
+		}
+	}
+	outside := slices.DeleteFunc(captured, func(c repo.Change) bool { return !workspace.Outside(c.Path) })
+	c, err := b.newCandidate(ctx, append(outside, changes...))
+	if err != nil {
+		return nil, err
+	}
+	c.work = work
+	return c, b.announce(ctx, c)
+}
+
+func (b *build) announce(ctx context.Context, c *candidate) error {
+	e := Event{Type: journal.WorkSaved, Files: listed(repo.ChangedPaths(c.changes)), Dropped: listed(c.dropped)}
+	// A command's output can be made again, and a patch costs it a process.
+	if !c.work.Commit.ID.IsZero() {
+		whole := b.planner.Snapshot.Whole
+		patch, err := b.planner.Store.Patch(ctx, whole(c.base), whole(c.base.With(c.changes)))
+		if err != nil {
+			return err
+		}
+		if e.Commit = c.work.Commit.ID.String(); len(patch) > 0 && len(patch) <= largestPatch {
+			e.Patch = b.journal.Attach("change.patch", patch)
+		}
+	}
+	b.emit(e)
+	if len(c.dropped) > 0 {
+		b.emit(Event{Type: journal.Warning, Message: "Changes outside its writes were dropped: " + some(c.dropped)})
+	}
+	return nil
+}
+
+func listed(paths []string) []string { return paths[:min(len(paths), mostListedFiles)] }
+
+// some names the first few of a list.
+func some(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// clip keeps the head and tail of a text that is over a size.
+func clip(text string, size int) string {
+	bounded := proc.NewCapture(size/2, size/2)
+	bounded.Write([]byte(text))
+	return bounded.String()
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return line
+}

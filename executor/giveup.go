@@ -1,0 +1,100 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
+)
+
+// attemptHistory is what earlier attempts at a build ran into.
+type attemptHistory struct {
+	deadEnds []string // each a tree, and how it failed
+	dropped  []string
+	criteria map[string][]finding.Item
+}
+
+// afterFailure decides whether another attempt could be worth its price.
+func (b *build) afterFailure(ctx context.Context, c *candidate) (end ending, over bool, err error) {
+	h, why := &b.history, summaryOf(b.failed)
+	if b.failed.Status == finding.Unsure {
+		return b.inconclusive(b.failed), true, nil
+	}
+	if b.step.Kind == lang.CommandStep {
+		return b.failure(why), true, nil
+	}
+	for _, name := range c.dropped {
+		if slices.Contains(h.dropped, name) && !workspace.Outside(name) {
+			return b.failure(fmt.Sprintf("%s; and %s was dropped twice, as outside its writes. If the step needs it, add %s to writes, and its saved work is tried first",
+				why, name, strconv.Quote(missingGlob(name, c.dropped))), "harness apply "+shellWord(b.step.Name)), true, nil
+		}
+	}
+	h.dropped = append(h.dropped, c.dropped...)
+
+	if amendment, err := b.review(ctx, c); err != nil {
+		return end, true, err
+	} else if amendment != nil {
+		b.emit(Event{Type: journal.AmendmentProposed, Amendment: amendment})
+		end = b.failure(fmt.Sprintf("a reviewer found criterion %s itself at fault: %s", amendment.Criterion, amendment.Reason), "harness amend "+shellWord(b.step.Name))
+		end.outcome = journal.Blocked
+		return end, true, nil
+	}
+
+	again := "harness apply " + shellWord(b.step.Name)
+	if b.attempt >= mostAttempts(b.step) {
+		return b.failure(why, again), true, nil
+	}
+	// A crash may not happen again, and a stronger agent may get further.
+	deadEnd := c.tree.ID().String() + why
+	if slices.Contains(h.deadEnds, deadEnd) && b.failed.Name != generatorLayer && b.generatorFor(b.attempt+1) == b.generatorFor(b.attempt-1) {
+		return b.failure(why+"; it was stopped early, since the same files failed in the same way twice", again), true, nil
+	}
+	h.deadEnds = append(h.deadEnds, deadEnd)
+	return end, false, nil
+}
+
+func missingGlob(name string, dropped []string) string {
+	folder := path.Dir(name)
+	if folder != "." && slices.ContainsFunc(dropped, func(other string) bool { return other != name && path.Dir(other) == folder }) {
+		return glob.Escape(folder) + "/**"
+	}
+	return glob.Escape(name)
+}
+
+// review asks, when a criterion fails for the second time, whether the
+// criterion is what is wrong. It asks about one at most.
+func (b *build) review(ctx context.Context, c *candidate) (*journal.Amendment, error) {
+	h := &b.history
+	if h.criteria == nil {
+		h.criteria = map[string][]finding.Item{}
+	}
+	var suspect *lang.Criterion
+	for _, item := range b.failed.Items {
+		i := slices.IndexFunc(b.step.Contract.Criteria, func(c lang.Criterion) bool { return c.Name == item.Name })
+		if i >= 0 && item.Criterion && item.Status == finding.Fail && b.failed.Name != finding.Regression {
+			if h.criteria[item.Name] = append(h.criteria[item.Name], item); len(h.criteria[item.Name]) == 2 && suspect == nil {
+				suspect = &b.step.Contract.Criteria[i]
+			}
+		}
+	}
+	if suspect == nil {
+		return nil, nil
+	}
+	b.slot.retake()
+	b.phase("judging")
+	proposal, err := b.verifier.Review(ctx, c.tree, b.step, suspect.Name, h.criteria[suspect.Name], b.asker(agent.Reviewer, []*lang.Step{b.step}))
+	if proposal == nil {
+		return nil, err
+	}
+	return &journal.Amendment{
+		Criterion: suspect.Name, Reason: proposal.Reason, OldExpect: suspect.Expect, OldRun: suspect.Run, Expect: proposal.Expect, Run: proposal.Run,
+	}, err
+}

@@ -1,0 +1,178 @@
+package executor
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/sourcegraph/conc/pool"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
+	"harness.example/harness/planner"
+	"harness.example/harness/verifiers"
+)
+
+const mostCriteriaInACall = 40
+
+// judge asks the evaluator about a candidate, unless it has already seen these files.
+func (t *task) judge(ctx context.Context, c *candidate, passed []finding.Layer) ([]finding.Layer, error) {
+	if layers, known := t.planner.KnownVerdict(t.node, c.tree); known && t.command != "verify" {
+		for _, layer := range layers {
+			t.report(layer)
+		}
+		return layers, nil
+	}
+	subject := verifiers.Subject{Step: t.step, Layers: passed, Waived: t.planner.Waivers(t.node)}
+	if !c.asIs {
+		subject.Base = c.base
+	}
+	verdicts, err := judgeTogether(ctx, c.tree, []*task{t}, []verifiers.Subject{subject})
+	if err != nil {
+		return nil, err
+	}
+	return verdicts[0].Layers, nil
+}
+
+// judgeTogether makes one call for several steps that have the same evaluator.
+func judgeTogether(ctx context.Context, tree *repo.Tree, tasks []*task, subjects []verifiers.Subject) ([]verifiers.Verdict, error) {
+	lead := tasks[0]
+	var steps []*lang.Step
+	for _, t := range tasks {
+		t.phase("judging")
+		steps = append(steps, t.step)
+	}
+	defer lead.holding(steps...)()
+	verdicts, err := lead.verifier.Judge(ctx, tree, subjects, lead.asker(agent.Evaluator, steps), lead.journal.Attach)
+	if err != nil {
+		return nil, err
+	}
+	for i, t := range tasks {
+		if failed := verdicts[i].Failed(); t.command != "verify" && (failed == nil || failed.Status == finding.Fail) {
+			if err := t.planner.RecordVerdict(t.node, tree, verdicts[i].Layers); err != nil {
+				return nil, err
+			}
+		}
+		for _, layer := range verdicts[i].Layers {
+			t.report(layer)
+		}
+	}
+	return verdicts, nil
+}
+
+func (t *task) evaluator() *lang.Agent {
+	if t.step.Evaluator != nil {
+		return t.step.Evaluator
+	}
+	return t.generator()
+}
+
+func (t *task) asker(role agent.Role, steps []*lang.Step) verifiers.Ask {
+	return func(ctx context.Context, checkout *workspace.Checkout, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error) {
+		merged := map[string]string{}
+		for _, step := range steps {
+			maps.Copy(merged, step.Env)
+		}
+		maps.Copy(merged, env)
+		return t.call(ctx, call{agent: t.evaluator(), role: role, steps: steps, checkout: checkout, env: merged, prompt: prompt, schema: schema})
+	}
+}
+
+// verdictCanWait reports whether a step's verdict is merely stale. One that has
+// never passed, or that is already known, is dealt with at once.
+func (r *run) verdictCanWait(n *dag.Node, tree *repo.Tree, d planner.Decision) bool {
+	if !d.Unjudged || d.Forced || !r.planner.IsRecorded(n, tree) {
+		return false
+	}
+	_, known := r.planner.KnownVerdict(n, tree)
+	return !known
+}
+
+// judgeStale judges the steps whose verdicts went stale, together. The next
+// round repairs those that fail.
+func (r *run) judgeStale(ctx context.Context, nodes []*dag.Node) error {
+	var tasks []*task
+	for _, n := range nodes {
+		tasks = append(tasks, r.newTask(n, r.planner.Decide(n, r.line.tip(), false), *r.state(n.Step.Name)))
+	}
+	var mu sync.Mutex
+	calls := pool.New().WithMaxGoroutines(r.options.Parallelism).WithContext(ctx).WithCancelOnError().WithFirstError()
+	for _, batch := range batches(tasks) {
+		calls.Go(func(ctx context.Context) error {
+			var subjects []verifiers.Subject
+			for _, t := range batch {
+				t.emit(Event{Type: journal.StepStarted, Action: string(planner.Verify), Reasons: r.planner.Explain(t.node, t.base, t.decision)})
+				t.emit(Event{Type: journal.AttemptStarted, Intent: t.decision.Intent})
+				subjects = append(subjects, verifiers.Subject{Step: t.step, Waived: r.planner.Waivers(t.node)})
+			}
+			verdicts, callErr := judgeTogether(ctx, batch[0].base, batch, subjects)
+			mu.Lock()
+			defer mu.Unlock()
+			for i, t := range batch {
+				var failed *finding.Layer
+				if callErr == nil {
+					failed = verdicts[i].Failed()
+				}
+				if err := t.concludeStale(ctx, failed, callErr); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if err := calls.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (t *task) concludeStale(ctx context.Context, failed *finding.Layer, err error) error {
+	t.attemptFinished(failed, err)
+	end := ending{outcome: journal.Verified}
+	switch {
+	case err != nil:
+		end, err = t.endingOf(ctx, err)
+	case failed == nil:
+		err = t.line.record(ctx, planner.Pass{Node: t.node, Judged: t.base})
+	case failed.Status == finding.Unsure:
+		end = t.inconclusive(failed)
+	default:
+		return nil
+	}
+	t.conclude(t.node, end)
+	return err
+}
+
+// batches groups steps that one call can judge: they have the same evaluator,
+// and may see the same files.
+func batches(tasks []*task) [][]*task {
+	size := func(tasks ...*task) (n int) {
+		for _, t := range tasks {
+			if n += len(t.step.Judged()); t.step.Rubric != nil {
+				n += len(t.step.Rubric.Scores)
+			}
+		}
+		return n
+	}
+	var all [][]*task
+	for _, t := range tasks {
+		i := slices.IndexFunc(all, func(batch []*task) bool {
+			first := batch[0]
+			return first.evaluator() == t.evaluator() && len(first.step.Reads)+len(t.step.Reads) == 0 &&
+				maps.Equal(first.step.Env, t.step.Env) && size(batch...)+size(t) <= mostCriteriaInACall
+		})
+		if i < 0 {
+			all = append(all, []*task{t})
+		} else {
+			all[i] = append(all[i], t)
+		}
+	}
+	return all
+}

@@ -1,0 +1,90 @@
+package executor
+
+import (
+	"context"
+	"slices"
+
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/savedwork"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/verifiers"
+)
+
+// A candidate is a change to a base, on its way to the line.
+type candidate struct {
+	task    *task
+	base    *repo.Tree
+	changes []repo.Change // those within scope
+	dropped []string
+	tree    *repo.Tree // as the next snapshot would see it
+	scope   finding.Layer
+	work    savedwork.Work
+
+	asIs      bool // no generator made it
+	adopt     bool // tests that fail now are taken as preexisting
+	tolerated map[string][]string
+}
+
+// newCandidate keeps what is within the step's scope of what a generator did.
+func (t *task) newCandidate(ctx context.Context, changes []repo.Change) (*candidate, error) {
+	c := &candidate{task: t, base: t.base}
+	rules := t.rules()
+	var err error
+	if c.changes, c.dropped, c.scope, err = t.verifier.Scope(changes, t.base, rules); err != nil {
+		return nil, err
+	}
+	if c.tree, err = t.planner.Snapshot.Apply(ctx, t.planner.Store, t.base, c.changes); err != nil {
+		return nil, err
+	}
+	for _, gone := range repo.Diff(t.base.With(c.changes), c.tree) {
+		if gone.Old.Exists() && t.base.Has(gone.Path) && rules.Protected(gone.Path) && !t.planner.Graph.IsOwnFile(gone.Path) {
+			c.scope.Status, c.scope.Summary = finding.Fail, gone.Path+" is protected, and a new ignore rule would hide it"
+			c.scope.Items = append(c.scope.Items, finding.Item{Name: "protected", Status: finding.Fail, Path: gone.Path, Message: c.scope.Summary})
+		}
+	}
+	return c, t.planner.Store.Put(t.planner.Snapshot.Whole(c.tree))
+}
+
+func insideProject(changes []repo.Change) []repo.Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c repo.Change) bool { return workspace.Outside(c.Path) })
+}
+
+// prove runs a candidate through the layers, cheapest first, up to the first
+// that fails. It serves an attempt, a replay, `accept` and `verify` alike.
+func (t *task) prove(ctx context.Context, c *candidate, check, judge bool) (verdict verifiers.Verdict, err error) {
+	if c.scope.Name != "" {
+		t.report(c.scope)
+		if c.scope.Status == finding.Fail {
+			return verifiers.Verdict{Layers: []finding.Layer{c.scope}}, nil
+		}
+	}
+	if check {
+		t.phase("checking")
+		job := c.job(c.base, c.tree)
+		job.Report = t.report
+		release := t.holding(append(slices.Clone(job.Guards), t.step)...)
+		timed, stop := t.timed(ctx)
+		verdict, err = t.verifier.Prove(timed, job)
+		release()
+		if c.tolerated, err = verdict.Tolerated, stop(err); err != nil || !verdict.Passed() {
+			return verdict, err
+		}
+	}
+	if judge && t.step.NeedsVerdict() {
+		layers, err := t.judge(ctx, c, verdict.Layers)
+		verdict.Layers = append(verdict.Layers, layers...)
+		return verdict, err
+	}
+	return verdict, nil
+}
+
+// job describes the candidate's change as it is in tree, which was made from base.
+func (c *candidate) job(base, tree *repo.Tree) verifiers.Job {
+	t := c.task
+	return verifiers.Job{
+		Step: t.step, Base: base, Candidate: tree,
+		Guards:    t.planner.Guards(t.node, repo.ChangedPaths(repo.Diff(c.base, c.tree)), tree),
+		Generated: !c.asIs, Repair: t.repair, Adopt: c.adopt, Known: t.planner.Tolerated(t.node),
+	}
+}

@@ -1,0 +1,149 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gofrs/flock"
+
+	"harness.example/harness/internal/budget"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
+	"harness.example/harness/planner"
+	"harness.example/harness/verifiers"
+)
+
+// A run is what the steps of one apply, accept or verify share.
+type run struct {
+	command string
+	options Options
+	project *lang.Project
+	planner *planner.Planner
+	line    *line
+	lock    *flock.Flock
+
+	pool     *workspace.Pool
+	verifier *verifiers.Verifier
+	warnings []string // from before the journal began
+
+	journal *journal.Writer
+	secrets []string
+	earlier *journal.Run // what the run did before it was continued
+	budget  lang.Budget
+	ledger  *budget.Ledger
+
+	lastCall  atomic.Int64
+	said      sync.Map // messages that are given once
+	limited   sync.Map // agent name -> when its usage limit resets
+	resources sync.Map // name in `locks` -> *sync.Mutex
+
+	spendMu sync.Mutex
+	spend   journal.Spend
+
+	// Only the goroutine that schedules touches these.
+	states map[string]*stepState
+	order  []string
+}
+
+func open(ctx context.Context, command string, project *lang.Project, options Options) (*run, error) {
+	options.Parallelism = max(1, cmp.Or(options.Parallelism, project.Settings.Parallelism))
+	r := &run{command: command, options: options, project: project, earlier: &journal.Run{}, states: map[string]*stepState{}}
+	return r, r.scan(ctx)
+}
+
+func (r *run) scan(ctx context.Context) (err error) {
+	if r.planner, err = planner.Open(ctx, r.project); err != nil {
+		return err
+	}
+	r.line, err = newLine(ctx, r)
+	return err
+}
+
+// openExclusive opens a run that may write to the working tree. The kernel
+// holds its lock, so a crash never leaves a stale one.
+func openExclusive(ctx context.Context, command string, project *lang.Project, options Options) (*run, error) {
+	tree, err := repo.Open(ctx, project.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(tree.StateDir(), 0o777); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(tree.StateDir(), "apply.lock")
+	lock := flock.New(path)
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		holder, _ := os.ReadFile(path)
+		return nil, fmt.Errorf("another `harness apply` is running in this working tree (pid %s); wait for it, or stop it", strings.TrimSpace(string(holder)))
+	}
+	var r *run
+	if err = os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o666); err == nil {
+		r, err = open(ctx, command, project, options)
+	}
+	if err == nil {
+		err = r.planner.Snapshot.CheckIdle()
+	}
+	if err != nil {
+		lock.Close()
+		return nil, err
+	}
+	r.lock = lock
+	return r, nil
+}
+
+// prepare saves the snapshot, and readies all that is needed only if there is work.
+func (r *run) prepare(ctx context.Context) (err error) {
+	for tries := 1; ; tries++ {
+		if err := r.planner.Store.Create(); err != nil {
+			return err
+		}
+		if err = r.planner.Snapshot.Save(ctx, r.planner.Store); !repo.Changed(err) || tries == 3 {
+			break
+		}
+		r.planner.Close()
+		if err := r.scan(ctx); err != nil {
+			return err
+		}
+	}
+	if err != nil {
+		return err
+	}
+	r.pool, err = workspace.NewPool(ctx, workspace.Config{
+		Project: r.project, Snapshot: r.planner.Snapshot, Store: r.planner.Store,
+		Warn: func(message string) { r.warnings = append(r.warnings, message) },
+	})
+	r.verifier = verifiers.New(r.planner.Store, r.pool)
+	return err
+}
+
+// close ignores errors, since all that it saves is caches.
+func (r *run) close() {
+	if r.pool != nil {
+		r.pool.Close()
+	}
+	if r.planner != nil {
+		r.planner.Close()
+	}
+	if r.lock != nil {
+		r.lock.Close()
+	}
+}
+
+func (r *run) emit(e Event) { r.journal.Emit(e) }
+
+// sayOnce emits a notice or warning unless the run already has.
+func (r *run) sayOnce(e Event) {
+	if _, said := r.said.LoadOrStore(e.Message, true); !said {
+		r.emit(e)
+	}
+}

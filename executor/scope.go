@@ -1,0 +1,101 @@
+package executor
+
+import (
+	"slices"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
+	"harness.example/harness/planner"
+	"harness.example/harness/verifiers"
+)
+
+// alsoWritable returns the steps whose files n may change besides its own. So
+// that an interface can change, an agent step that is built again may change
+// those of the recorded agent steps downstream.
+func (r *run) alsoWritable(n *dag.Node, decision planner.Decision) []*dag.Node {
+	if n.Step.Kind != lang.AgentStep || !decision.HadOutputs || len(n.Step.Reads) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(dag.Downstream(n), func(m *dag.Node) bool {
+		return m.Step.Kind != lang.AgentStep || m.Step.Once || !r.planner.HasRecord(m)
+	})
+}
+
+func (t *task) rules() verifiers.Rules {
+	n, snapshot := t.node, t.planner.Snapshot
+	writes, others := n.Writes.Resolve(t.base.Has), t.alsoWritable(n, t.decision)
+	protect := append([]glob.Set{n.Protect.Resolve(t.base.Has)}, n.Hidden...)
+	if t.step.Kind != lang.CommandStep {
+		protect = append(protect, n.Inputs.Resolve(t.base.Has))
+	}
+	hidden := t.hiddenTests()
+	return verifiers.Rules{
+		Writes: t.step.Writes,
+		Writable: func(path string) bool {
+			if workspace.Outside(path) || writes.Match(path) {
+				return !workspace.Outside(path)
+			}
+			owned := false
+			for _, other := range others {
+				if other.Writes.Match(path) {
+					if owned = true; other.Protect.Match(path) || other.Inputs.Match(path) {
+						return false
+					}
+				}
+			}
+			return owned
+		},
+		Protected: func(path string) bool {
+			if workspace.Outside(path) {
+				return false
+			}
+			_, isSource := slices.BinarySearch(t.project.Sources, path)
+			return isSource || t.planner.Graph.IsOwnFile(path) || anyMatch(protect, path) || snapshot.InSubmodule(path) || hidden != nil && hidden(path)
+		},
+	}
+}
+
+func anyMatch(sets []glob.Set, path string) bool {
+	return slices.ContainsFunc(sets, func(set glob.Set) bool { return set.Match(path) })
+}
+
+// hiddenTests accepts every step's hidden tests, since any agent could copy
+// them to where the next would look. A step that is to write them for a step
+// downstream may see those. It is nil when there are none.
+func (t *task) hiddenTests() func(path string) bool {
+	if t.step.Kind == lang.CommandStep {
+		return nil
+	}
+	var always, unlessOwn []glob.Set
+	for _, m := range t.planner.Graph.Hiding {
+		if slices.Contains(dag.Upstream(m), t.node) && !slices.Contains(t.step.Writes, "**") {
+			unlessOwn = append(unlessOwn, m.Hidden...)
+		} else {
+			always = append(always, m.Hidden...)
+		}
+	}
+	if len(always)+len(unlessOwn) == 0 {
+		return nil
+	}
+	return func(path string) bool {
+		return anyMatch(always, path) || anyMatch(unlessOwn, path) && !t.node.Writes.Match(path)
+	}
+}
+
+// view is what the step's generator is not to see.
+func (t *task) view() workspace.Options {
+	hidden := t.hiddenTests()
+	if len(t.step.Reads) == 0 || t.step.Kind == lang.CommandStep {
+		return workspace.Options{Hide: hidden}
+	}
+	readable := []glob.Set{glob.New(t.step.Reads), glob.New(t.step.Context), t.node.Writes, t.node.Inputs}
+	return workspace.Options{OnlyProject: true, Hide: func(path string) bool {
+		return !anyMatch(readable, path) || hidden != nil && hidden(path)
+	}}
+}
+
+func (t *task) mayChangeFilesOf(other *dag.Node) bool {
+	return slices.Contains(t.alsoWritable(t.node, t.decision), other)
+}

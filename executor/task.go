@@ -1,0 +1,217 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"harness.example/harness/internal/budget"
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
+	"harness.example/harness/planner"
+	"harness.example/harness/verifiers"
+)
+
+// A task is one step being brought to pass, on a goroutine of its own.
+type task struct {
+	*run
+	node     *dag.Node
+	step     *lang.Step
+	decision planner.Decision
+	state    stepState // a copy, handed back at the end
+	writes   []glob.Set
+	slot     *slot
+
+	base    *repo.Tree // the tip that it works from
+	reasons []planner.Reason
+	attempt int  // 0 while no generator is involved
+	repair  bool // it has passed before with this intent
+}
+
+// An ending is a step's outcome, with what the user should know and do.
+type ending struct {
+	outcome journal.Outcome
+	message string
+	next    []string
+}
+
+var (
+	errStepTime = errors.New("the step's time is up")
+	errPanic    = errors.New("a step panicked")
+)
+
+// A pauseError stops a step for a cause that time or the user can lift.
+type pauseError struct{ ending }
+
+func (e *pauseError) Error() string { return e.message }
+
+func pause(message string, next ...string) error {
+	return &pauseError{ending{journal.StepPaused, message, next}}
+}
+
+func (r *run) newTask(n *dag.Node, decision planner.Decision, state stepState) *task {
+	return &task{run: r, node: n, step: n.Step, decision: decision, state: state, base: r.line.tip()}
+}
+
+// execute returns an error only for what must stop the whole run.
+func (t *task) execute(ctx context.Context) (ending, error) {
+	t.reasons = t.planner.Explain(t.node, t.base, t.decision)
+	t.emit(Event{Type: journal.StepStarted, Action: string(t.decision.Action), Reasons: t.reasons})
+	end, err := t.bringToPass(ctx)
+	if err != nil {
+		return t.endingOf(ctx, err)
+	}
+	return end, nil
+}
+
+func (t *task) bringToPass(ctx context.Context) (ending, error) {
+	var broken *finding.Layer
+	if t.decision.Action == planner.Verify {
+		verdict, err := t.verifyAsIs(ctx)
+		if err != nil || verdict.Passed() {
+			return ending{outcome: journal.Verified}, err
+		}
+		broken, t.repair = verdict.Failed(), true
+		switch {
+		case broken.Status == finding.Unsure:
+			return t.inconclusive(broken), nil
+		case len(t.step.Writes) == 0:
+			return t.failure(summaryOf(broken)), nil
+		case t.options.NoRepair:
+			return t.failure(summaryOf(broken)+", and --no-repair was given", "harness apply "+shellWord(t.step.Name)), nil
+		}
+	}
+	if t.state.builds++; t.state.builds > 3 {
+		return t.failure("it does not settle: it was built three times in this run, and each time other steps gave it more to do (" +
+			t.reasons[0].Message + ")"), nil
+	}
+	return t.build(ctx, broken)
+}
+
+// verifyAsIs proves the files as they are, and records them if they pass.
+func (t *task) verifyAsIs(ctx context.Context) (verifiers.Verdict, error) {
+	d := t.decision
+	t.emit(Event{Type: journal.AttemptStarted, Intent: d.Intent})
+	c := &candidate{task: t, base: t.base, tree: t.base, asIs: true}
+	judge := d.Unjudged && !t.verdictCanWait(t.node, t.base, d)
+	verdict, err := t.prove(ctx, c, d.Unproven, judge)
+	if err == nil && verdict.Passed() {
+		pass := planner.Pass{Node: t.node, Tolerated: verdict.Tolerated}
+		if d.Unproven {
+			pass.Checked = t.base
+		}
+		if judge {
+			pass.Judged = t.base
+		}
+		err = t.line.record(ctx, pass)
+	}
+	t.attemptFinished(verdict.Failed(), err)
+	return verdict, err
+}
+
+// endingOf says what an error means for the step, or else hands it on.
+func (t *task) endingOf(ctx context.Context, err error) (ending, error) {
+	if paused, ok := errors.AsType[*pauseError](err); ok {
+		return paused.ending, nil
+	}
+	if setup, ok := errors.AsType[*workspace.SetupError](err); ok {
+		layer := finding.Layer{Name: finding.Checks, Status: finding.Fail, Summary: "the workspace's setup failed", Items: []finding.Item{
+			{Name: "setup", Status: finding.Fail, Message: fmt.Sprintf("exit %d", setup.Exit), Command: setup.Command, Output: setup.Output},
+		}}
+		t.report(layer)
+		return t.failure(layer.Summary), nil
+	}
+	switch {
+	case context.Cause(ctx) == errRunTime:
+		return ending{outcome: journal.StepPaused, message: errRunTime.Error()}, nil
+	case ctx.Err() != nil:
+		return ending{outcome: journal.NotRun, message: "it was stopped; what it had made is saved"}, nil
+	case errors.Is(err, errStepTime):
+		return t.failure(fmt.Sprintf("it ran past its time budget of %s", t.step.Budget.Time)), nil
+	case errors.Is(err, budget.ErrStep):
+		return t.failure("it ran past its own budget" + limitsOf(t.step.Budget) + "; what it had made is saved"), nil
+	case errors.Is(err, budget.ErrRun):
+		end := ending{journal.StepPaused, "the run's budget" + limitsOf(t.budget) + " is spent; what was made is saved", []string{"harness apply --new-run"}}
+		if t.budget.USD != nil {
+			end.next = []string{fmt.Sprintf("harness apply --max-usd %g", max(2**t.budget.USD, 1)), end.next[0]}
+		}
+		return end, nil
+	}
+	return ending{outcome: journal.NotRun, message: err.Error()}, err
+}
+
+func limitsOf(b lang.Budget) string {
+	switch {
+	case b.USD != nil && b.Tokens > 0:
+		return fmt.Sprintf(" of %s or %d tokens", journal.Dollars(*b.USD), b.Tokens)
+	case b.USD != nil:
+		return " of " + journal.Dollars(*b.USD)
+	}
+	return fmt.Sprintf(" of %d tokens", b.Tokens)
+}
+
+func (t *task) failure(message string, next ...string) ending {
+	if t.journal.Dir() != "" {
+		next = append([]string{"harness logs " + shellWord(t.step.Name)}, next...)
+	}
+	return ending{journal.StepFailed, message, next}
+}
+
+func (t *task) inconclusive(layer *finding.Layer) ending {
+	end := t.failure("inconclusive: "+layer.Summary+"; its work is kept", "harness apply "+shellWord(t.step.Name))
+	end.outcome = journal.Blocked
+	return end
+}
+
+func summaryOf(layer *finding.Layer) string { return layer.Name + ": " + layer.Summary }
+
+// timed counts work against the step's time budget, which waiting for a slot,
+// money or a provider does not. stop returns errStepTime if that ended the work.
+func (t *task) timed(parent context.Context) (ctx context.Context, stop func(error) error) {
+	began := time.Now()
+	ctx, cancel := context.WithCancel(parent)
+	if limit := t.step.Budget.Time; limit > 0 {
+		cancel()
+		ctx, cancel = context.WithTimeoutCause(parent, limit-t.state.worked, errStepTime)
+	}
+	return ctx, func(err error) error {
+		defer cancel()
+		if t.state.worked += time.Since(began); err != nil && context.Cause(ctx) == errStepTime {
+			return errStepTime
+		}
+		return err
+	}
+}
+
+func (t *task) emit(e Event) {
+	e.Step = t.step.Name
+	if e.Attempt == 0 && e.Type != journal.StepStarted {
+		e.Attempt = t.attempt
+	}
+	t.run.emit(e)
+}
+
+func (t *task) phase(name string) { t.emit(Event{Type: journal.StepPhase, Phase: name}) }
+
+func (t *task) report(layer finding.Layer) { t.emit(Event{Type: journal.LayerFinished, Layer: &layer}) }
+
+func (t *task) attemptFinished(failed *finding.Layer, err error) {
+	e := Event{Type: journal.AttemptFinished, Intent: t.decision.Intent, Status: journal.Passed}
+	switch _, setupFailed := errors.AsType[*workspace.SetupError](err); {
+	case errors.Is(err, errStepTime) || errors.Is(err, budget.ErrStep) || setupFailed:
+		e.Status, e.Message = journal.Failed, firstLine(err.Error())
+	case err != nil:
+		e.Status = journal.Interrupted
+	case failed != nil && failed.Status == finding.Unsure:
+		e.Status, e.Message = journal.Stuck, summaryOf(failed)
+	case failed != nil:
+		e.Status, e.Message = journal.Failed, summaryOf(failed)
+	}
+	t.emit(e)
+}

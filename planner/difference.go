@@ -1,0 +1,97 @@
+package planner
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/keys"
+	"harness.example/harness/internal/proofs"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/savedwork"
+	"harness.example/harness/lang"
+)
+
+// wordsOf is a step's prompt and contract as one text, to compare with a later one.
+func (p *Planner) wordsOf(step *lang.Step) string {
+	lines := []string{strings.TrimSpace(step.Prompt)}
+	for _, criterion := range step.Contract.Criteria {
+		lines = append(lines, "Criterion: "+criterion.Expect)
+	}
+	for _, rule := range step.Contract.Constraints {
+		lines = append(lines, "Constraint: "+rule)
+	}
+	for _, topic := range step.Contract.OutOfScope {
+		lines = append(lines, "Out of scope: "+topic)
+	}
+	return journal.NewMasker(p.Graph.Project.Secrets).Text(strings.Join(lines, "\n") + "\n")
+}
+
+// Difference is a patch, for a generator, of what has changed since its step
+// last passed: its words and inputs or, for a repair, the files that its checks
+// depend on. It leaves out what hide accepts, and what is no longer known.
+func (p *Planner) Difference(ctx context.Context, n *dag.Node, tree *repo.Tree, repair bool, hide func(string) bool) (string, error) {
+	p.mu.Lock()
+	key, last := p.keyer.Intent(n, tree), (*proofs.Entry)(nil)
+	if lines := p.records.byStep[n.Step.Name]; len(lines) > 0 {
+		last = p.proofs.Get(lines[0].Intent)
+		if repair && len(n.Step.Checks) == 0 {
+			last = p.proofs.Get(lines[0].Verdict)
+		}
+	}
+	if repair {
+		if key = p.keyer.Proof(n, tree); len(n.Step.Checks) > 0 {
+			last = p.proofs.Newest(proofs.Proof, n.Step.Name)
+		}
+	}
+	p.mu.Unlock()
+	if last == nil {
+		return "", nil
+	}
+	old, err := p.Store.Tree(repo.ParseHash(last.Tree), tree)
+	if err != nil {
+		return "", nil
+	}
+	var selections []keys.Selection
+	for _, part := range key.Parts {
+		if part.Files != nil {
+			selections = append(selections, part.Files()...)
+		}
+	}
+	changes := slices.DeleteFunc(repo.Diff(old, tree), func(c repo.Change) bool {
+		return hide != nil && hide(c.Path) || !slices.ContainsFunc(selections, func(s keys.Selection) bool { return s.Set.Match(c.Path) })
+	})
+	if words := p.wordsOf(n.Step); last.Words != "" && last.Words != words {
+		const name = "(the task's words)"
+		before, err := p.Store.AddFile([]byte(last.Words))
+		if err != nil {
+			return "", err
+		}
+		after, err := p.Store.AddFile([]byte(words))
+		if err != nil {
+			return "", err
+		}
+		old, changes = old.With([]repo.Change{{Path: name, New: before}}), append(changes, repo.Change{Path: name, New: after})
+	}
+	return p.Store.ReadablePatch(ctx, old, old.With(changes))
+}
+
+// Report is what the generator of a step's recorded work said of it, if that is known.
+func (p *Planner) Report(n *dag.Node) string {
+	p.mu.Lock()
+	lines := p.records.byStep[n.Step.Name]
+	p.mu.Unlock()
+	if len(lines) == 0 {
+		return ""
+	}
+	work, _ := p.Shelf.Newest(savedwork.Query{
+		Step: n.Step.Name, Writes: keys.WritesGlobs(n.Step), Intent: lines[0].Intent,
+		Recorded: []string{lines[0].Intent}, Owned: func(string) bool { return true },
+	})
+	if work == nil || !work.Finished {
+		return ""
+	}
+	return work.Report
+}
