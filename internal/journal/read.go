@@ -160,7 +160,7 @@ func Unfinished(runsDir string) (id string, ok bool) {
 			continue
 		}
 		finished, _, err := lastOfType(data[at:], RunFinished)
-		if err == nil && (finished.Status == Passed || finished.Status == Failed) {
+		if err == nil && !finished.Open && (finished.Status == Passed || finished.Status == Failed) {
 			return "", false
 		}
 		return id, true

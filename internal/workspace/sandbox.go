@@ -20,7 +20,11 @@ func (p *Pool) probeSandbox(ctx context.Context) (available bool, err error) {
 	if p.Project.Settings.Sandbox.Mode == "off" {
 		return false, nil
 	}
-	if err = proc.ProbeSandbox(ctx); err == nil || ctx.Err() != nil {
+	probe := proc.ProbeSandbox
+	if p.strict() {
+		probe = proc.ProbeStrictSandbox
+	}
+	if err = probe(ctx); err == nil || ctx.Err() != nil {
 		return err == nil, ctx.Err()
 	}
 	if p.strict() {
