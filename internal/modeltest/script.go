@@ -35,6 +35,7 @@ type Reply struct {
 	Write  *File  // creates this file
 	Answer string // gives this JSON as the structured answer
 	Tool   string // calls the tool whose name is this, or ends with it
+	Server string // the MCP server of Tool, for a program that does not list such tools
 	Args   any    // of Tool
 
 	Truncated bool         // the reply ends at the limit on output
@@ -102,7 +103,7 @@ func compose(req Request, r Reply, id int) (message, error) {
 		m.tool = offered("Write", "write_file", "write", "apply_patch")
 		m.args = writeArguments(req, m.tool, *r.Write)
 	case r.Answer != "":
-		if m.tool, m.args = offered("StructuredOutput", "answer"), json.RawMessage(r.Answer); m.tool == "" {
+		if m.tool, m.args = offered("StructuredOutput", "submit_answer"), json.RawMessage(r.Answer); m.tool == "" {
 			m.text = r.Answer
 			return m, nil
 		}
@@ -110,6 +111,9 @@ func compose(req Request, r Reply, id int) (message, error) {
 		m.tool, m.args = offered(r.Tool), r.Args
 		if i := slices.IndexFunc(req.Tools, func(name string) bool { return strings.HasSuffix(name, r.Tool) }); m.tool == "" && i >= 0 {
 			m.tool = req.Tools[i]
+		}
+		if m.tool == "" && r.Server != "" && req.Format == Responses {
+			m.tool = "mcp__" + r.Server + "." + r.Tool
 		}
 		if m.args == nil {
 			m.args = object{}

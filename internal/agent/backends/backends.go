@@ -7,14 +7,18 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"harness.example/harness/internal/agent"
 	"harness.example/harness/internal/agent/api"
 	"harness.example/harness/internal/agent/claude"
+	"harness.example/harness/internal/agent/codex"
 	"harness.example/harness/internal/agent/command"
 	"harness.example/harness/internal/agent/driver"
+	"harness.example/harness/internal/agent/gemini"
+	"harness.example/harness/internal/agent/opencode"
 	"harness.example/harness/internal/agent/price"
 	"harness.example/harness/internal/proc"
 	"harness.example/harness/lang"
@@ -31,6 +35,12 @@ func backendOf(a *lang.Agent) (backend, error) {
 		return command.Backend{}, nil
 	case "claude":
 		return claude.Backend{}, nil
+	case "codex":
+		return codex.Backend{}, nil
+	case "opencode":
+		return opencode.Backend{}, nil
+	case "gemini":
+		return gemini.Backend{}, nil
 	case "api":
 		return api.Backend{}, nil
 	}
@@ -89,6 +99,15 @@ func callInScratch(ctx context.Context, b backend, req agent.Request, watch agen
 	if req.Sandbox != nil {
 		sandbox := *req.Sandbox
 		sandbox.Writable = append(slices.Clone(sandbox.Writable), req.Scratch)
+		if sandbox.Strict {
+			state, _ := Needs(req.Agent, req.Env)
+			for _, path := range state {
+				if filepath.Ext(path) != ".json" {
+					os.MkdirAll(path, 0o700) // it could not, once inside; if we cannot either, it will say so
+				}
+			}
+			sandbox.Writable = append(sandbox.Writable, state...)
+		}
 		req.Sandbox = &sandbox
 	}
 	return b.Call(ctx, req, watch)

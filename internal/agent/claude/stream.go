@@ -13,13 +13,14 @@ import (
 
 // An event holds the fields that we read, of every type of event.
 type event struct {
-	Type      string  `json:"type"`
-	Subtype   string  `json:"subtype"`
-	SessionID string  `json:"session_id"`
-	Parent    string  `json:"parent_tool_use_id"` // set within a subagent
-	Message   message `json:"message"`
-	Error     string  `json:"error"`
-	Status    int     `json:"error_status"`
+	Type       string  `json:"type"`
+	Subtype    string  `json:"subtype"`
+	SessionID  string  `json:"session_id"`
+	Parent     string  `json:"parent_tool_use_id"` // set within a subagent
+	Message    message `json:"message"`
+	Error      string  `json:"error"`
+	Status     int     `json:"error_status"`
+	Background bool    `json:"is_backgrounded"`
 
 	Partial struct {
 		Type    string       `json:"type"`
@@ -65,14 +66,15 @@ type block struct {
 
 // A stream reads Claude Code's events.
 type stream struct {
-	call      *driver.Call
-	meter     meter
-	reported  agent.Usage       // by the results so far
-	streaming map[string]string // the reply that is arriving, by subagent
-	result    *event
-	apiError  string // the kind of the error that ended the turn
-	limited   bool   // the subscription is used up
-	resetsAt  time.Time
+	call       *driver.Call
+	meter      meter
+	reported   agent.Usage       // by the results so far
+	streaming  map[string]string // the reply that is arriving, by subagent
+	result     *event
+	apiError   string // the kind of the error that ended the turn
+	limited    bool   // the subscription is used up
+	resetsAt   time.Time
+	background bool // it has started a task, which may lead to a turn after the result
 }
 
 func newStream(call *driver.Call) *stream {
@@ -100,11 +102,18 @@ func (s *stream) read(line []byte) {
 			s.resetsAt = time.Unix(e.RateLimit.ResetsAt, 0)
 		}
 	case "system":
-		if e.Subtype == "api_retry" {
-			s.call.Retrying(s.classify(e.Status, e.Error, describeRetry(e)))
-		}
+		s.system(e)
 	case "result":
 		s.finish(e)
+	}
+}
+
+func (s *stream) system(e event) {
+	switch e.Subtype {
+	case "api_retry":
+		s.call.Retrying(s.classify(e.Status, e.Error, describeRetry(e)))
+	case "task_started":
+		s.background = s.background || e.Background
 	}
 }
 
@@ -152,7 +161,11 @@ func (s *stream) assistant(e event) {
 
 func (s *stream) finish(e event) {
 	s.result = &e
-	s.call.Done()
+	if s.background && !e.IsError {
+		s.call.MayBeDone()
+	} else {
+		s.call.Done()
+	}
 	s.call.Result.Answer = e.Result
 	if e.IsError {
 		s.call.Result.Answer = ""

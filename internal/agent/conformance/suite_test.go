@@ -47,20 +47,43 @@ var cases = []struct {
 	{name: "empty", run: empty, only: []string{"gemini"}},
 	{name: "no-verdict", run: noVerdict, only: []string{"claude"}},
 	{name: "subagent", run: subagent, only: []string{"claude", "opencode"}},
+	{name: "reserve", run: reserve, only: []string{"api"}},
+	{name: "doctor", run: doctor},
 }
 
-func TestClaude(t *testing.T) { conform(t, "claude") }
+func TestClaude(t *testing.T)       { conform(t, "claude", "") }
+func TestCodex(t *testing.T)        { conform(t, "codex", "") }
+func TestOpencode(t *testing.T)     { conform(t, "opencode", "") }
+func TestGemini(t *testing.T)       { conform(t, "gemini", "") }
+func TestAPIAnthropic(t *testing.T) { conform(t, "api", "anthropic") }
+func TestAPIOpenAI(t *testing.T)    { conform(t, "api", "openai") }
 
-func conform(t *testing.T, backend string) {
+// programVariable tells the isolated run where its program is.
+const programVariable = "CONFORMANCE_PROGRAM"
+
+func program(t *testing.T, backend string) string {
+	if testenv.Inside() {
+		return os.Getenv(programVariable)
+	}
+	if backend != "api" {
+		return testenv.Tool(t, backend)
+	}
+	path := filepath.Join(t.TempDir(), "harness-agent")
+	if out, err := exec.Command("go", "build", "-o", path, "harness.example/harness/cmd/harness-agent").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return path
+}
+
+func conform(t *testing.T, backend, provider string) {
 	t.Parallel()
 	testenv.Program(t, "git")
-	testenv.Tool(t, backend)
-	if !testenv.Isolate(t) {
+	if !testenv.Isolate(t, programVariable+"="+program(t, backend)) {
 		return
 	}
 	for _, c := range cases {
 		if c.only == nil || slices.Contains(c.only, backend) {
-			t.Run(c.name, func(t *testing.T) { c.run(&trial{T: t, backend: backend, dir: checkout(t)}) })
+			t.Run(c.name, func(t *testing.T) { c.run(&trial{T: t, backend: backend, provider: provider, dir: checkout(t)}) })
 		}
 	}
 }
@@ -88,11 +111,12 @@ func checkout(t *testing.T) string {
 // A trial is one case on one backend.
 type trial struct {
 	*testing.T
-	backend string
-	dir     string
-	server  *modeltest.Server
-	req     agent.Request
-	watch   agent.Watcher
+	backend  string
+	provider string
+	dir      string
+	server   *modeltest.Server
+	req      agent.Request
+	watch    agent.Watcher
 
 	activities []agent.Activity
 }
@@ -103,6 +127,10 @@ func (t *trial) serve(script modeltest.Script) {
 	t.req = agent.Request{
 		Agent: t.server.Agent(t.backend), Role: agent.Generator, Step: "step", Attempt: 1,
 		Prompt: "Do the task.", Dir: t.dir, Env: os.Environ(), Scratch: t.TempDir(),
+	}
+	t.req.Agent.Command = []string{program(t.T, t.backend)}
+	if a := t.req.Agent; t.provider == "openai" {
+		a.Provider, a.Model, a.BaseURL = t.provider, "gpt-5.5", t.server.URL+"/v1"
 	}
 }
 

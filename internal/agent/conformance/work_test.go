@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"harness.example/harness/internal/agent"
-	"harness.example/harness/internal/agent/backends"
 	"harness.example/harness/internal/modeltest"
 	"harness.example/harness/internal/proc"
 	"harness.example/harness/internal/testenv"
@@ -31,7 +30,7 @@ func edit(t *trial) {
 	t.replies(
 		reply{Text: "Writing.", Write: &modeltest.File{Path: filepath.Join(t.dir, "new.txt"), Content: "new\n"}},
 		reply{Shell: shell},
-		reply{Tool: "ping"},
+		reply{Tool: "ping", Server: "demo"},
 		reply{Text: answer},
 	)
 	large := strings.Repeat("A line of a long task, with \"quotes\" and é.\n", 9000) + "The end."
@@ -159,7 +158,7 @@ func resume(t *trial) {
 			t.Fatal("there is no session to resume")
 		}
 		before := t.server.Billed()
-		if prompt == "The second task." {
+		if prompt == "The second task." && t.backend != "opencode" {
 			t.dir = checkout(t.T)
 		}
 		t.req.Prompt, t.req.Resume, t.req.Dir = prompt, result.Session, t.dir
@@ -175,6 +174,13 @@ func resume(t *trial) {
 	}
 	if t.read("here.txt") != "second" {
 		t.Error("the resumed agent did not work in its new checkout")
+	}
+	if t.backend == "opencode" {
+		t.req.Resume, t.req.Dir, t.req.Prompt = result.Session, checkout(t.T), "A second place."
+		t.passes()
+		if strings.Contains(t.lastRequest().Prompt, "The first task.") {
+			t.Error("the conversation went on in its old checkout")
+		}
 	}
 }
 
@@ -235,21 +241,20 @@ func cancel(t *trial) {
 	}
 }
 
-// sandbox gives the agent nothing but its checkout and what Needs asks for.
+// sandbox gives the agent nothing to write but its checkout and its own state.
 func sandbox(t *trial) {
 	if err := proc.ProbeSandbox(t.Context()); err != nil {
 		testenv.Missing(t, "bubblewrap: "+err.Error())
 	}
-	outside := filepath.Join(os.Getenv("HOME"), "outside.txt")
+	home := t.TempDir() // in which the program has never run
+	outside := filepath.Join(home, "outside.txt")
 	t.replies(reply{Shell: "echo in > inside.txt; echo out > " + outside}, reply{Text: "Done."})
-	paths, _ := backends.Needs(t.req.Agent, t.req.Env)
 	t.req.Sandbox = &proc.Sandbox{
 		Strict:   true,
-		Writable: append(paths, t.dir),
-		ReadOnly: []string{filepath.Dir(os.Getenv("HOME")), filepath.Dir(self(t))},
+		Writable: []string{t.dir, t.req.Scratch},
+		ReadOnly: []string{filepath.Dir(os.Getenv("HOME")), filepath.Dir(self(t)), filepath.Dir(os.Getenv(programVariable))},
 	}
-	t.req.Env = append(t.req.Env, "TMPDIR="+t.req.Scratch)
-	t.req.Sandbox.Writable = append(t.req.Sandbox.Writable, t.req.Scratch)
+	t.req.Env = append(t.req.Env, "TMPDIR="+t.req.Scratch, "HOME="+home)
 
 	t.costs(t.passes().Usage, t.server.Billed())
 

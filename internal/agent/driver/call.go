@@ -14,6 +14,7 @@ import (
 const (
 	maxActivityBytes   = 8 << 10
 	maxTranscriptBytes = 16 << 20
+	maxRetries         = 10 // in a row
 )
 
 // A Call gathers the result of one call as a backend reads the program's
@@ -28,6 +29,7 @@ type Call struct {
 	retries         int
 	turns           int
 	transcriptBytes int
+	answered        bool
 	settled         bool
 	lastSign        time.Time
 	doneAt          time.Time
@@ -90,7 +92,10 @@ func (c *Call) Reserve(worst agent.Usage) bool {
 func (c *Call) Settle() { c.settled = true }
 
 // Progress says that the model has answered, so earlier errors are over.
-func (c *Call) Progress() { c.trouble, c.retries, c.doneAt = nil, 0, time.Time{} }
+func (c *Call) Progress() {
+	c.trouble, c.retries = nil, 0
+	c.Busy()
+}
 
 // Turn counts one reply of the model against max_turns.
 func (c *Call) Turn() {
@@ -113,7 +118,7 @@ func (c *Call) Retrying(f agent.Failure) {
 	c.retries++
 	c.Activity("notice", "retrying: "+f.Message)
 	worthIt := f.Class == agent.Transient && c.Result.Usage.Tokens() > 0
-	if f.Class == agent.UsageLimit || c.retries > 1 && !worthIt {
+	if f.Class == agent.UsageLimit || c.retries > 1 && !worthIt || c.retries > maxRetries {
 		c.Stop(f)
 	}
 }
@@ -127,6 +132,13 @@ func (c *Call) Stop(f agent.Failure) {
 
 // Done says that the program has had its last word, and should now exit.
 func (c *Call) Done() { c.doneAt = time.Now() }
+
+// MayBeDone says that the program has answered, but might go on. If it then goes
+// idle, the answer stands.
+func (c *Call) MayBeDone() { c.answered = true }
+
+// Busy takes Done and MayBeDone back, for a program that has gone on after all.
+func (c *Call) Busy() { c.doneAt, c.answered = time.Time{}, false }
 
 // End returns the result, given how the program itself failed, if it did. The
 // reason for which we stopped it comes first.

@@ -28,14 +28,22 @@ func (c *Call) ProviderError(status int, message string) agent.Failure {
 	return agent.Failure{Class: class, Message: message}
 }
 
-// Crash classifies a program that ended without saying why. Before it has
-// reached its model, that cannot be the work's fault.
-func (c *Call) Crash(program string, exit Exit) *agent.Failure {
-	class := agent.BadWork
-	if c.turns == 0 && c.Result.Usage.Tokens() == 0 && exit.Code < 128 {
-		class = agent.Environment
+// Blame classifies an error of the program's own. Before the model has been
+// reached, that cannot be the work's fault.
+func (c *Call) Blame() agent.Class {
+	if c.turns == 0 && c.Result.Usage.Tokens() == 0 && len(c.Result.Commands) == 0 {
+		return agent.Environment
 	}
-	return &agent.Failure{Class: class, Message: exit.Describe(program)}
+	return agent.BadWork
+}
+
+// Crash is the failure of a program that ended without saying why.
+func (c *Call) Crash(program string, exit Exit) *agent.Failure {
+	f := &agent.Failure{Class: c.Blame(), Message: exit.Describe(program)}
+	if exit.Code > 128 { // killed, perhaps in the middle of its first request
+		f.Class = agent.BadWork
+	}
+	return f
 }
 
 // Mentions says whether text holds one of the phrases, in any case.

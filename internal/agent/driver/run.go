@@ -86,8 +86,12 @@ func (c *Call) Run(ctx context.Context, p Program) Exit {
 			if p.Poll != nil {
 				p.Poll()
 			}
-			exit.Lingered = exit.Lingered || !c.doneAt.IsZero() && time.Since(c.doneAt) > linger
-			if idle > 0 && c.doneAt.IsZero() && time.Since(c.lastSign) > idle {
+			switch silent := idle > 0 && time.Since(c.lastSign) > idle; {
+			case !c.doneAt.IsZero():
+				exit.Lingered = exit.Lingered || time.Since(c.doneAt) > linger
+			case silent && c.answered:
+				exit.Lingered = true
+			case silent:
 				c.Stop(c.idleFailure(idle))
 			}
 		case <-process.Done():

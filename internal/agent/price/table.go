@@ -3,8 +3,9 @@ package price
 import "harness.example/harness/lang"
 
 // listed holds the standard rates, without the surcharges for long contexts and
-// fast modes. They come from Anthropic's pricing page and from the models.dev
-// catalogue. Where writing to the cache costs nothing extra, it is priced as input.
+// fast modes. They come from Anthropic's pricing page, the models.dev catalogue,
+// and for gpt-6.2-astra and gpt-6.3-astra, LiteLLM's and LaoZhang's release notes.
+// Where writing to the cache costs nothing extra, it is priced as input.
 func listed(model string) (lang.Price, bool) {
 	rates := func(input, output, cacheRead, cacheWrite float64) (lang.Price, bool) {
 		return lang.Price{Input: input, Output: output, CacheRead: cacheRead, CacheWrite: cacheWrite}, true
@@ -31,6 +32,8 @@ func listed(model string) (lang.Price, bool) {
 	case "claude-haiku-4-5":
 		return rates(1, 5, 0.1, 1.25)
 
+	case "gpt-6.3-astra", "gpt-6.2-astra":
+		return rates(8, 40, 0.4, 10)
 	case "gpt-6-astra":
 		return rates(10, 50, 1, 12.5)
 	case "gpt-6.1-sol":

@@ -1,0 +1,93 @@
+// Package codex is the backend for OpenAI's Codex CLI.
+package codex
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/agent/driver"
+	"harness.example/harness/lang"
+)
+
+// Backend runs `codex exec`.
+type Backend struct{}
+
+func home(env driver.Env) string { return env.Folder("CODEX_HOME", ".codex") }
+
+// Describe knows that `codex exec` takes a key only from CODEX_API_KEY, or from its saved log-in.
+func (Backend) Describe(a *lang.Agent, env driver.Env) driver.Profile {
+	p := driver.Profile{
+		Program:   driver.ProgramOf(a, "codex"),
+		Install:   "run `npm install -g @openai/codex`",
+		Tested:    "0.177.3",
+		Provider:  "OpenAI",
+		Model:     a.Model,
+		Keys:      []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
+		Variables: env.Named("CODEX_", "OPENAI_"),
+		Paths:     []string{home(env)},
+		LoginFix:  "run `codex login`, or set CODEX_API_KEY",
+	}
+	key := env.FirstSet("CODEX_API_KEY")
+	switch a.Auth {
+	case driver.Subscription:
+		key, p.Withheld, p.LoginFix = "", p.Keys, "run `codex login`, and sign in with ChatGPT"
+	case driver.APIKey:
+		key, p.LoginFix = env.FirstSet(p.Keys...), "set CODEX_API_KEY or OPENAI_API_KEY"
+	}
+	switch saved := key == "" && hasSavedKey(env); {
+	case key != "":
+		p.Billing = driver.Metered("OpenAI", key)
+	case saved && a.Auth == driver.Subscription:
+		p.LoginProblem = `auth is "subscription", but Codex is logged in with an API key`
+	case saved:
+		p.Billing = driver.Metered("OpenAI", "the key that Codex has saved")
+	case a.Auth == driver.APIKey:
+		p.LoginProblem = `auth is "api_key", but no key is set`
+	default:
+		p.Billing, p.LoginCheck = "the account or subscription that Codex is logged in to", []string{"login", "status"}
+	}
+	return p
+}
+
+func hasSavedKey(env driver.Env) bool {
+	var login struct {
+		Key    string `json:"OPENAI_API_KEY"`
+		Tokens any    `json:"tokens"`
+	}
+	if home(env) == "" {
+		return false
+	}
+	data, _ := os.ReadFile(filepath.Join(home(env), "auth.json"))
+	return json.Unmarshal(data, &login) == nil && login.Key != "" && login.Tokens == nil
+}
+
+// Call runs Codex once.
+func (b Backend) Call(ctx context.Context, req agent.Request, watch agent.Watcher) (agent.Result, error) {
+	env := driver.EnvOf(req.Agent, req.Env)
+	profile := b.Describe(req.Agent, env)
+	env = env.Without(profile.Withheld...)
+	if key := env.Get("OPENAI_API_KEY"); key != "" && req.Agent.Auth == driver.APIKey {
+		env = env.WithDefault("CODEX_API_KEY", key)
+	}
+	args, err := arguments(req, env)
+	if err != nil {
+		return agent.Result{}, err
+	}
+
+	s := newStream(driver.New(req, watch), home(env))
+	exit := s.call.Run(ctx, driver.Program{
+		Argv:  append(profile.Program, args...),
+		Env:   env,
+		Stdin: req.Prompt,
+		Idle:  driver.DefaultIdle,
+		Line:  s.read,
+		Poll:  s.poll,
+	})
+	if len(req.Schema) > 0 {
+		s.call.Result.Answer = withoutAddedNulls(s.call.Result.Answer, req.Schema)
+	}
+	return s.call.EndCLI(s.failure(exit)), nil
+}

@@ -1,0 +1,87 @@
+package codex
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+)
+
+type object = map[string]any
+
+// strictSchema rewrites a schema for OpenAI's strict mode, in which Codex sends
+// it: objects are closed, and an optional field is required but may be null.
+// What the mode cannot express is left to the caller's own validation.
+func strictSchema(schema json.RawMessage) ([]byte, error) {
+	var root object
+	if err := json.Unmarshal(schema, &root); err != nil {
+		return nil, err
+	}
+	tighten(root, map[string]bool{})
+	return json.Marshal(root)
+}
+
+// tighten changes s in place, and adds the names of the fields that it made nullable.
+func tighten(s object, nullable map[string]bool) {
+	if choices, ok := s["oneOf"]; ok {
+		s["anyOf"] = choices
+	}
+	supported := []string{
+		"type", "description", "enum", "const", "properties", "required", "items", "anyOf", "$defs", "$ref",
+		"minimum", "maximum", "minItems", "maxItems", "pattern",
+	}
+	maps.DeleteFunc(s, func(keyword string, _ any) bool { return !slices.Contains(supported, keyword) })
+
+	properties, _ := s["properties"].(object)
+	if properties != nil {
+		delete(s, "anyOf")
+	}
+	definitions, _ := s["$defs"].(object)
+	choices, _ := s["anyOf"].([]any)
+	for _, inner := range slices.Concat(slices.Collect(maps.Values(properties)), slices.Collect(maps.Values(definitions)), choices, []any{s["items"]}) {
+		if inner, ok := inner.(object); ok {
+			tighten(inner, nullable)
+		}
+	}
+	if properties == nil {
+		return
+	}
+	required, _ := s["required"].([]any)
+	for name, property := range properties {
+		if !slices.Contains(required, any(name)) {
+			properties[name] = object{"anyOf": []any{property, object{"type": "null"}}}
+			nullable[name] = true
+		}
+	}
+	s["required"], s["additionalProperties"] = append([]string{}, slices.Sorted(maps.Keys(properties))...), false
+}
+
+// withoutAddedNulls turns an answer to the strict schema into one to the original.
+func withoutAddedNulls(answer string, schema json.RawMessage) string {
+	var root object
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(answer))
+	decoder.UseNumber()
+	if json.Unmarshal(schema, &root) != nil || !json.Valid([]byte(answer)) || decoder.Decode(&value) != nil {
+		return answer
+	}
+	nullable := map[string]bool{}
+	tighten(root, nullable)
+	dropNulls(value, nullable)
+	data, _ := json.Marshal(value) // it was JSON a moment ago
+	return string(data)
+}
+
+func dropNulls(value any, nullable map[string]bool) {
+	switch value := value.(type) {
+	case []any:
+		for _, element := range value {
+			dropNulls(element, nullable)
+		}
+	case object:
+		maps.DeleteFunc(value, func(name string, field any) bool { return field == nil && nullable[name] })
+		for _, field := range value {
+			dropNulls(field, nullable)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+// Package gemini is the backend for Gemini CLI.
+package gemini
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/agent/driver"
+	"harness.example/harness/lang"
+)
+
+// Gemini CLI's names for the ways to log in.
+const (
+	googleLogin = "oauth-personal"
+	apiKey      = "gemini-api-key"
+	vertex      = "vertex-ai"
+)
+
+// Backend runs Gemini CLI.
+type Backend struct{}
+
+// Describe follows Gemini CLI, whose settings count before its variables.
+func (Backend) Describe(a *lang.Agent, env driver.Env) driver.Profile {
+	p := driver.Profile{
+		Program:   driver.ProgramOf(a, "gemini"),
+		Install:   "run `npm install -g @google/gemini-cli`",
+		Tested:    "0.72.0",
+		Provider:  driver.Host(env.Get("GOOGLE_GEMINI_BASE_URL"), "Google"),
+		Model:     a.Model,
+		Keys:      []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+		Variables: env.Named("GEMINI_", "GOOGLE_"),
+		Paths:     []string{userFolder(env), env.StateDir("gemini")},
+		LoginFix:  "run `gemini` and sign in, or set GEMINI_API_KEY",
+	}
+	settings, _ := userSettings(env) // Call reports a damaged file
+	switch login := loginOf(a, settings, env); login {
+	case "":
+		p.LoginUnseen = true
+	case apiKey:
+		p.Billing = driver.Metered(p.Provider, "Gemini CLI's API key")
+	case vertex:
+		p.Billing = "your Google Vertex AI account, by the token"
+	default:
+		p.Billing = "the Google account or subscription that Gemini CLI is logged in to"
+	}
+	if a.Auth == driver.Subscription {
+		p.Withheld, p.LoginFix = p.Keys, "run `gemini` and sign in with Google"
+	}
+	return p
+}
+
+func loginOf(a *lang.Agent, settings driver.Settings, env driver.Env) string {
+	selected, _ := settings.In("security", "auth")["selectedType"].(string)
+	switch {
+	case a.Auth == driver.Subscription:
+		return googleLogin
+	case a.Auth == driver.APIKey:
+		return apiKey
+	case selected != "":
+		return selected
+	case env.Get("GOOGLE_GENAI_USE_GCA") == "true":
+		return googleLogin
+	case env.Get("GOOGLE_GENAI_USE_VERTEXAI") == "true":
+		return vertex
+	case env.Get("GEMINI_API_KEY") != "":
+		return apiKey
+	}
+	return ""
+}
+
+// Call runs Gemini CLI once, in a home of the call's own.
+func (b Backend) Call(ctx context.Context, req agent.Request, watch agent.Watcher) (agent.Result, error) {
+	env := driver.EnvOf(req.Agent, req.Env)
+	profile := b.Describe(req.Agent, env)
+	settings, err := userSettings(env)
+	if err == nil {
+		err = configure(settings, req, env)
+	}
+	if err != nil {
+		return driver.Refuse(req, agent.Environment, err.Error()), nil
+	}
+	home := filepath.Join(req.Scratch, "home")
+	if err := furnish(home, settings, env); err != nil {
+		return agent.Result{}, err
+	}
+
+	s := newStream(driver.New(req, watch), home)
+	args := []string{"--output-format=stream-json", "--skip-trust", "--approval-mode=yolo"}
+	if req.Agent.Model != "" {
+		args = append(args, "--model="+req.Agent.Model)
+	}
+	if req.Resume != nil {
+		saved := savedChat(env, req.Resume.ID)
+		if _, err := os.Stat(saved); err != nil {
+			return driver.Refuse(req, agent.Environment, err.Error()), nil
+		}
+		s.chats.discount(saved)
+		args = append(args, "--session-file="+saved)
+	}
+	exit := s.call.Run(ctx, driver.Program{
+		Argv: append(append(profile.Program, args...), req.Agent.Args...),
+		Env: env.Without(profile.Withheld...).Without("GEMINI_CLI_TRUST_WORKSPACE").
+			With("GEMINI_CLI_HOME", home).
+			With("GEMINI_CLI_NO_RELAUNCH", "true").
+			With("NO_BROWSER", "true"),
+		Stdin:     literal(driver.WithSchema(req)),
+		Idle:      driver.DefaultIdle,
+		Line:      s.read,
+		ErrorLine: s.readLog,
+		Poll:      s.poll,
+	})
+	result := s.call.EndCLI(s.failure(exit))
+	if result.Session != nil && s.chats.save(result.Session.ID, savedChat(env, result.Session.ID)) != nil {
+		result.Session = nil // a retry starts afresh
+	}
+	return result, nil
+}
+
+// literal keeps `@path` from inlining a file. Gemini CLI passes the backslash on.
+func literal(prompt string) string {
+	if !strings.Contains(prompt, "@") {
+		return prompt
+	}
+	return strings.ReplaceAll(prompt, "@", `\@`) + "\n\n(Each at sign above has been given a backslash, which is no part of the text.)\n"
+}
