@@ -28,6 +28,7 @@ func (a *app) commands() []*cobra.Command {
 		a.logsCommand(),
 		a.graphCommand(),
 		a.costCommand(),
+		a.reportCommand(),
 
 		a.doctorCommand(),
 		a.versionCommand(),
