@@ -42,6 +42,11 @@ const (
 
 	AmendmentProposed Type = "amendment_proposed" // Step, Amendment
 
+	QuestionAsked     Type = "question_asked"     // Step, Question, Next; again if a later apply finds it open
+	QuestionAnswered  Type = "question_answered"  // Step, Question, Answer
+	QuestionWithdrawn Type = "question_withdrawn" // Step, Question
+	RunWaiting        Type = "run_waiting"        // nothing can go on until a person answers
+
 	Notice  Type = "notice"  // Message, and perhaps Step and Next
 	Warning Type = "warning" // Message, and perhaps Step and Next
 )
@@ -71,6 +76,8 @@ type Event struct {
 	Layer *finding.Layer `json:"layer,omitempty"`
 
 	Amendment *Amendment `json:"amendment,omitempty"`
+	Question  *Question  `json:"question,omitempty"`
+	Answer    *Answer    `json:"answer,omitempty"`
 
 	Commit  string   `json:"commit,omitempty"` // in the store
 	Files   []string `json:"files,omitempty"`

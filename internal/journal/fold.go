@@ -21,16 +21,18 @@ func (r *Run) Apply(e Event) {
 	if r.steps == nil {
 		r.steps, r.calls = map[string]*Step{}, map[int]*Call{}
 		r.ID, r.Started = e.Run, e.Time
-	} else if e.Type != RunStarted {
+	} else if e.Type != RunStarted && !r.Waiting {
 		r.Active += max(e.Time.Sub(r.Updated), 0)
 	}
-	r.Seq, r.Updated = e.Seq, e.Time
+	r.Seq, r.Updated, r.Waiting = e.Seq, e.Time, e.Type == RunWaiting
 
 	switch e.Type {
 	case RunStarted, StepsAdded:
 		r.start(e)
 	case RunFinished:
 		r.finish(e)
+	case QuestionAsked, QuestionAnswered, QuestionWithdrawn:
+		r.applyQuestion(e)
 	case Notice, Warning:
 		r.Notices = append(r.Notices, e)
 	case CallStarted, CallActivity, CallUsage, CallFinished:

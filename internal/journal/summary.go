@@ -18,7 +18,7 @@ type Run struct {
 	Started  time.Time `json:"started"`
 	Updated  time.Time `json:"updated"`
 	Finished time.Time `json:"finished,omitzero"`
-	// Active leaves out the time between a stop and its continuation.
+	// Active leaves out the time between a stop and its continuation, and while Waiting.
 	Active time.Duration `json:"active_ns"`
 
 	Status  Status   `json:"status,omitempty"` // "" while it runs, and after a crash
@@ -28,6 +28,9 @@ type Run struct {
 	Steps   []*Step `json:"steps"`
 	Calls   []*Call `json:"calls"`
 	Notices []Event `json:"notices,omitempty"` // notices and warnings
+
+	Questions []*Exchange `json:"questions,omitempty"` // in the order that they were asked
+	Waiting   bool        `json:"waiting,omitempty"`   // for a person, with nothing else to do
 
 	steps map[string]*Step
 	calls map[int]*Call

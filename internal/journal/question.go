@@ -1,0 +1,148 @@
+package journal
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A QuestionKind says why a person is asked.
+type QuestionKind string
+
+const (
+	AskApproval   QuestionKind = "approval"    // a verified change is held
+	AskBlocked    QuestionKind = "blocked"     // the step's agent or evaluator cannot go on
+	AskAttempts   QuestionKind = "attempts"    // the step has no attempt left
+	AskStepBudget QuestionKind = "step_budget" // the step's money, tokens or time ran out
+	AskRunBudget  QuestionKind = "run_budget"  // the run's did; it names no step
+)
+
+// A Choice is one way to answer.
+type Choice string
+
+const (
+	Approve Choice = "approve"
+	Reject  Choice = "reject"
+	Retry   Choice = "retry"
+	Raise   Choice = "raise"
+	Skip    Choice = "skip"
+	Stop    Choice = "stop" // ends the run, and leaves the question open
+)
+
+// Choices lists the answers that a kind of question takes.
+func (k QuestionKind) Choices() []Choice {
+	switch k {
+	case AskApproval:
+		return []Choice{Approve, Reject, Skip, Stop}
+	case AskStepBudget:
+		return []Choice{Raise, Skip, Stop}
+	case AskRunBudget:
+		return []Choice{Raise, Stop}
+	}
+	return []Choice{Retry, Skip, Stop}
+}
+
+// A Question is what a run asks of a person. A step has one open at most.
+type Question struct {
+	// ID is the same each time that one change is held for approval.
+	ID      string       `json:"id"`
+	Kind    QuestionKind `json:"kind"`
+	Choices []Choice     `json:"choices"`
+	Run     string       `json:"run"`
+	Step    string       `json:"step,omitempty"`
+	Attempt int          `json:"attempt,omitempty"` // the last that the step has spent
+	Message string       `json:"message"`
+	Asked   time.Time    `json:"asked"`
+
+	Work   string   `json:"work,omitempty"`   // the commit of the step's saved work, in the store
+	Forced bool     `json:"forced,omitempty"` // the step was built only because of --force
+	Files  []string `json:"files,omitempty"`  // approval: what the change touches
+	Patch  string   `json:"patch,omitempty"`  // approval: an attachment of Run
+	Limits Limits   `json:"limits,omitzero"`  // budgets: those that may have run out
+}
+
+// Limits are the bounds of a budget. A nil or zero field says nothing.
+type Limits struct {
+	USD     *float64 `json:"usd,omitempty"`
+	Tokens  int64    `json:"tokens,omitempty"`
+	Seconds float64  `json:"seconds,omitempty"`
+}
+
+// Time is Seconds as a duration.
+func (l Limits) Time() time.Duration { return time.Duration(l.Seconds * float64(time.Second)) }
+
+// String is such as "$5.00 or 90000 tokens".
+func (l Limits) String() string {
+	var parts []string
+	if l.USD != nil {
+		parts = append(parts, Dollars(*l.USD))
+	}
+	if l.Tokens > 0 {
+		parts = append(parts, fmt.Sprintf("%d tokens", l.Tokens))
+	}
+	if l.Seconds > 0 {
+		parts = append(parts, l.Time().String())
+	}
+	return strings.Join(parts, " or ")
+}
+
+// Doubled is what a raise comes to when it names no amount.
+func (l Limits) Doubled() Limits {
+	more := Limits{Tokens: 2 * l.Tokens, Seconds: 2 * l.Seconds}
+	if l.USD != nil {
+		if more.USD = new(2 * *l.USD); *l.USD == 0 {
+			more.USD = new(1.0)
+		}
+	}
+	return more
+}
+
+// An Answer is what a person chose.
+type Answer struct {
+	Choice   Choice    `json:"choice"`
+	Feedback string    `json:"feedback,omitempty"` // reject, retry, raise: for the next attempt
+	Limits   Limits    `json:"limits,omitzero"`    // raise: the new totals
+	Time     time.Time `json:"time,omitzero"`
+}
+
+// An Exchange is a question, and what became of it.
+type Exchange struct {
+	Question  Question `json:"question"`
+	Answer    *Answer  `json:"answer,omitempty"`
+	Withdrawn bool     `json:"withdrawn,omitempty"` // the run got past it by other means
+}
+
+// IsOpen reports whether it still waits for a person.
+func (x *Exchange) IsOpen() bool { return x.Answer == nil && !x.Withdrawn }
+
+// OpenQuestions returns those that the run has seen no answer to. An answer
+// given while no apply runs is known only to package control.
+func (r *Run) OpenQuestions() []Question {
+	var open []Question
+	for _, x := range r.Questions {
+		if x.IsOpen() {
+			open = append(open, x.Question)
+		}
+	}
+	return open
+}
+
+func (r *Run) applyQuestion(e Event) {
+	if e.Question == nil {
+		return
+	}
+	i := slices.IndexFunc(r.Questions, func(x *Exchange) bool { return x.IsOpen() && x.Question.ID == e.Question.ID })
+	if i < 0 { // an earlier run may have asked it
+		i, r.Questions = len(r.Questions), append(r.Questions, &Exchange{})
+	}
+	*r.Questions[i] = Exchange{Question: *e.Question, Answer: e.Answer, Withdrawn: e.Type == QuestionWithdrawn}
+	if e.Answer == nil || e.Question.Kind != AskRunBudget {
+		return
+	}
+	raised := e.Answer.Limits
+	if raised.USD != nil {
+		r.Start.MaxUSD, r.Start.MaxUSDGiven = raised.USD, true
+	}
+	r.Start.MaxTokens, r.Start.MaxSeconds = max(r.Start.MaxTokens, raised.Tokens), max(r.Start.MaxSeconds, raised.Seconds)
+}
