@@ -91,7 +91,7 @@ func diagnoseAgents(ctx context.Context, dir string, project *lang.Project) []co
 	}
 	each := iter.Map(agents, func(agent **lang.Agent) (found []console.Diagnosis) {
 		for _, d := range backends.Diagnose(ctx, *agent, dir, os.Environ()) {
-			found = append(found, console.Diagnosis{Subject: "agent " + (*agent).Name + ": " + d.Subject,
+			found = append(found, console.Diagnosis{Subject: d.Subject,
 				OK: d.OK, Optional: project == nil, Detail: d.Detail, Fix: d.Fix})
 		}
 		return found

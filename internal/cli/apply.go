@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/executor"
+	"harness.example/harness/internal/journal"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	var o executor.Options
+	var verbose bool
+	cmd := &cobra.Command{
+		Use:     "apply [STEP...]",
+		GroupID: groupRun,
+		Short:   "Build and verify whatever is not yet proven",
+		Long: `Runs the steps that "harness plan" lists, or the named steps and what they need.
+The files of each step that passes are put in your working tree; nothing is staged
+or committed. A run that was paused or interrupted is continued.`,
+		ValidArgsFunction: a.completeSteps,
+		RunE: func(cmd *cobra.Command, steps []string) error {
+			o.Steps = steps
+			return a.apply(cmd.Context(), o, verbose)
+		},
+	}
+	flags := cmd.Flags()
+	jobsFlag(cmd, &o.Parallelism)
+	flags.BoolVar(&o.Force, "force", false, "build the named steps anew, even if they are up to date")
+	flags.BoolVar(&o.FailFast, "fail-fast", false, "stop at the first step that fails")
+	flags.BoolVar(&o.NoRepair, "no-repair", false, "fail a step that an edit of yours broke, instead of repairing it")
+	dollarsFlag(cmd, &o.MaxUSD, "max-usd", "the most that the run may cost, in `DOLLARS` (default: the Harnessfile's budget)")
+	flags.BoolVar(&o.NewRun, "new-run", false, "start a new run and budget, instead of continuing an unfinished one")
+	verboseFlag(cmd, &verbose)
+	return cmd
+}
+
+func (a *app) apply(ctx context.Context, o executor.Options, verbose bool) error {
+	project, err := a.load()
+	if err != nil {
+		return err
+	}
+	return a.watch(ctx, verbose, func(listen func(journal.Event)) (*executor.Result, error) {
+		o.Listen = listen
+		return executor.Apply(ctx, project, o)
+	})
+}

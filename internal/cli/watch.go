@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"sync"
+
+	"harness.example/harness/executor"
+	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/journal"
+)
+
+// A runner starts a run of the executor, with a listener for its events.
+type runner func(listen func(journal.Event)) (*executor.Result, error)
+
+// watch shows a run as it goes, and turns its status into the exit code.
+func (a *app) watch(ctx context.Context, verbose bool, run runner) error {
+	result, err := a.show(ctx, verbose, run)
+	if err != nil {
+		return err
+	}
+	a.ran = true
+	return exitOf(result.Status)
+}
+
+func (a *app) show(ctx context.Context, verbose bool, run runner) (*executor.Result, error) {
+	if a.json {
+		return run(a.printEvent)
+	}
+	// Looked up late: a run with nothing to do never asks.
+	runsDir := sync.OnceValue(func() string {
+		dir, _ := a.runsDir(ctx)
+		return dir
+	})
+	transcript := &console.Transcript{
+		Out: a.out, Err: a.err, Verbose: verbose,
+		Attachments: func(run, name string) string { return attachments(runsDir())(run, name) },
+		Earlier: func(run string) []journal.Event {
+			events, _ := journal.Read(runsDir(), run) // the executor has just read it
+			return events
+		},
+	}
+	if !a.out.CanAnimate() {
+		return run(transcript.Listen)
+	}
+	live := console.NewLive(transcript)
+	defer live.Close()
+	return run(live.Listen)
+}
+
+func exitOf(status journal.Status) error {
+	switch status {
+	case journal.Passed:
+		return nil
+	case journal.Paused:
+		return exitPaused
+	case journal.Interrupted:
+		return exitInterrupted
+	}
+	return exitFailed
+}
