@@ -23,6 +23,9 @@ func (a *app) commands() []*cobra.Command {
 		a.fmtCommand(),
 
 		a.planCommand(),
+		a.applyCommand(),
+		a.verifyCommand(),
+		a.acceptCommand(),
 
 		a.statusCommand(),
 		a.logsCommand(),
@@ -30,6 +33,8 @@ func (a *app) commands() []*cobra.Command {
 		a.costCommand(),
 		a.reportCommand(),
 
+		a.demoCommand(),
+		a.standInCommand(),
 		a.doctorCommand(),
 		a.versionCommand(),
 	}
