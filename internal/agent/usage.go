@@ -25,8 +25,8 @@ type Usage struct {
 // Tokens is what counts against a token budget.
 func (u Usage) Tokens() int64 { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
 
-// Plus returns the sum of two usages. Its basis is the weaker one, so a part of
-// unknown cost makes the whole unknown. An unset basis counts for nothing.
+// Plus returns the sum of two usages, on the weaker basis. A known cost beside
+// an unknown one is a lower bound, so that it still counts against a budget.
 func (u Usage) Plus(v Usage) Usage {
 	sum := Usage{
 		USD:        u.USD + v.USD,
@@ -41,8 +41,8 @@ func (u Usage) Plus(v Usage) Usage {
 			sum.Basis = basis
 		}
 	}
-	if sum.Basis == Unknown {
-		sum.USD = 0
+	if sum.Basis == Unknown && sum.USD > 0 {
+		sum.Basis, sum.LowerBound = Estimated, true
 	}
 	return sum
 }

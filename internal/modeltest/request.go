@@ -96,6 +96,9 @@ func (r *Request) declare(namespace string, tool object) {
 // read takes one entry of the conversation, in any format.
 func (r *Request) read(item object) {
 	kind, _ := item["type"].(string)
+	for _, tool := range objects(item["tools"]) { // some models are given theirs in the conversation
+		r.declare("", tool)
+	}
 	switch {
 	case item["role"] == "tool":
 		r.Results = append(r.Results, textOf(item["content"]))

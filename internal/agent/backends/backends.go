@@ -132,12 +132,12 @@ func Billing(a *lang.Agent, env []string) string { return describe(a, env).Billi
 func Provider(a *lang.Agent) string { return describe(a, nil).Provider }
 
 // PriceOf returns the agent's own price, or else its model's list price.
-func PriceOf(a *lang.Agent) (lang.Price, bool) { return price.For(a, describe(a, nil).Model) }
+func PriceOf(a *lang.Agent) (lang.Price, bool) { return price.For(a, describe(a, []string{}).Model) }
 
 // CostKnown says whether the agent's calls are expected to come with a cost.
 func CostKnown(a *lang.Agent) bool {
 	_, priced := PriceOf(a)
-	return priced || describe(a, nil).CostKnown
+	return priced || describe(a, []string{}).CostKnown
 }
 
 // minSecretBytes spares a placeholder such as "none", which local servers take

@@ -6,6 +6,9 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
 	"harness.example/harness/internal/agent"
 	"harness.example/harness/internal/agent/driver"
@@ -30,6 +33,13 @@ func (Backend) Describe(a *lang.Agent, env driver.Env) driver.Profile {
 		Paths:     []string{home(env)},
 		LoginFix:  "run `codex login`, or set CODEX_API_KEY",
 	}
+	if other := providerOf(a, env); other != "" && other != "openai" {
+		p.Provider = other
+		if a.Auth == "" {
+			p.Billing = "whoever Codex's settings name for " + other
+			return p
+		}
+	}
 	key := env.FirstSet("CODEX_API_KEY")
 	switch a.Auth {
 	case driver.Subscription:
@@ -50,6 +60,23 @@ func (Backend) Describe(a *lang.Agent, env driver.Env) driver.Profile {
 		p.Billing, p.LoginCheck = "the account or subscription that Codex is logged in to", []string{"login", "status"}
 	}
 	return p
+}
+
+// providerOf returns the model_provider of the agent's args or else of the user's settings.
+func providerOf(a *lang.Agent, env driver.Env) string {
+	if slices.Contains(a.Args, "--oss") {
+		return "a local server"
+	}
+	var config []byte
+	if home(env) != "" {
+		config, _ = os.ReadFile(filepath.Join(home(env), "config.toml"))
+	}
+	topLevel, _, _ := strings.Cut("\n"+string(config), "\n[")
+	setting := regexp.MustCompile(`(?m)^\s*model_provider\s*=\s*["']?([\w.-]+)`)
+	if match := setting.FindStringSubmatch(strings.Join(a.Args, "\n") + topLevel); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 func hasSavedKey(env driver.Env) bool {

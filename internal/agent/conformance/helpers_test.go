@@ -14,7 +14,7 @@ const (
 	helperGet = "get"
 )
 
-// serveMCP offers the tool "ping", which answers with the variable PONG.
+// serveMCP offers the tool "ping", which answers with the variables PONG and GREETING.
 func serveMCP() {
 	type object = map[string]any
 	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
@@ -29,7 +29,7 @@ func serveMCP() {
 		result, known := map[string]object{
 			"initialize": {"protocolVersion": "2025-06-18", "capabilities": object{"tools": object{}}, "serverInfo": object{"name": "demo", "version": "1"}},
 			"tools/list": {"tools": []object{{"name": "ping", "description": "Answers.", "inputSchema": object{"type": "object", "properties": object{}}}}},
-			"tools/call": {"content": []object{{"type": "text", "text": os.Getenv("PONG")}}},
+			"tools/call": {"content": []object{{"type": "text", "text": os.Getenv("PONG") + ", " + os.Getenv("GREETING")}}},
 		}[request.Method]
 		switch {
 		case request.ID == nil:

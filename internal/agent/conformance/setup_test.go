@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"strings"
 
 	"harness.example/harness/internal/agent"
@@ -21,11 +22,28 @@ func doctor(t *trial) {
 	}
 	t.req.Agent.Auth = ""
 	t.req.Env = driver.Env(t.req.Env).Without("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY")
-	found := backends.Diagnose(t.Context(), t.req.Agent, t.dir, t.req.Env)
+	plain := *t.req.Agent
+	plain.Args = nil // they name a provider, whose log-in is not checked
+	found := backends.Diagnose(t.Context(), &plain, t.dir, t.req.Env)
 	if last := found[len(found)-1]; last.OK || last.Fix == "" {
 		t.Errorf("without a log-in: %+v", found)
 	}
 	t.fails(agent.Authentication)
+}
+
+// defaultModel leaves the choice to the program, whose choice must have a price.
+func defaultModel(t *trial) {
+	t.replies(reply{Text: "Done."})
+	t.req.Agent.Model = ""
+	var first agent.Usage
+	t.watch.Usage = func(total agent.Usage) bool {
+		first = cmp.Or(first, total)
+		return true
+	}
+	result := t.passes()
+	if result.Model != t.lastRequest().Model || first.USD == 0 || result.Usage.LowerBound || result.Usage.Tokens() != t.server.Billed().Tokens() {
+		t.Errorf("%q used %+v at first and %+v in all; %q billed %+v", result.Model, first, result.Usage, t.lastRequest().Model, t.server.Billed())
+	}
 }
 
 // reserve refuses the second request, which must then never be sent.

@@ -29,6 +29,7 @@ var cases = []struct {
 }{
 	{name: "edit", run: edit},
 	{name: "verdict", run: verdict},
+	{name: "browser", run: browser},
 	{name: "resume", run: resume},
 	{name: "budget", run: budget},
 	{name: "turns", run: turns},
@@ -48,6 +49,7 @@ var cases = []struct {
 	{name: "no-verdict", run: noVerdict, only: []string{"claude"}},
 	{name: "subagent", run: subagent, only: []string{"claude", "opencode"}},
 	{name: "reserve", run: reserve, only: []string{"api"}},
+	{name: "default-model", run: defaultModel, only: []string{"claude", "codex", "gemini"}},
 	{name: "doctor", run: doctor},
 }
 

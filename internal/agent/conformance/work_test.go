@@ -64,7 +64,7 @@ func edit(t *trial) {
 	if bytes.Contains(last.Body, []byte("not for the model")) {
 		t.Error("a file that the prompt mentions was inlined")
 	}
-	if !strings.Contains(last.LastResult(), "a pong from MCP") {
+	if !strings.Contains(last.LastResult(), "a pong from MCP, hello") {
 		t.Errorf("the MCP tool gave %q", last.LastResult())
 	}
 	lowEffort := []string{`effort":"low"`, `"thinkingBudget":1024`}

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -72,21 +72,31 @@ func savedChat(env driver.Env, id string) string {
 }
 
 func (c *chats) save(id, to string) error {
-	for path, tail := range c.tails {
-		if strings.HasSuffix(path, "-"+id[:min(8, len(id))]+".jsonl") && to != "" {
-			if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-				return err
-			}
-			data, err := os.ReadFile(tail.Path)
-			if err != nil {
-				return err
-			}
-			// When interrupted, Gemini CLI takes back the whole call, though its work stays.
-			lines := slices.DeleteFunc(slices.Collect(bytes.Lines(data)), func(line []byte) bool {
-				return bytes.HasPrefix(line, []byte(`{"$rewindTo"`))
-			})
-			return os.WriteFile(to, bytes.Join(lines, nil), 0o600)
+	paths, _ := doublestar.Glob(os.DirFS(c.folder), "*/chats/session-*-"+id[:min(8, len(id))]+".jsonl")
+	if len(paths) == 0 || to == "" {
+		return errors.New("the conversation was not recorded")
+	}
+	data, err := os.ReadFile(filepath.Join(c.folder, paths[0]))
+	if err != nil {
+		return err
+	}
+	// When interrupted, Gemini CLI takes back the whole call, though its work stays.
+	lines := slices.DeleteFunc(slices.Collect(bytes.Lines(data)), func(line []byte) bool {
+		return bytes.HasPrefix(line, []byte(`{"$rewindTo"`))
+	})
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	removeOld(filepath.Dir(to))
+	return os.WriteFile(to, bytes.Join(lines, nil), 0o600)
+}
+
+func removeOld(folder string) {
+	const keep = 7 * 24 * time.Hour
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keep {
+			os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
-	return errors.New("the conversation was not recorded")
 }

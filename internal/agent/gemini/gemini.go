@@ -113,8 +113,8 @@ func (b Backend) Call(ctx context.Context, req agent.Request, watch agent.Watche
 		Poll:      s.poll,
 	})
 	result := s.call.EndCLI(s.failure(exit))
-	if result.Session != nil && s.chats.save(result.Session.ID, savedChat(env, result.Session.ID)) != nil {
-		result.Session = nil // a retry starts afresh
+	if session := result.Session; session != nil && (req.Role != agent.Generator || s.chats.save(session.ID, savedChat(env, session.ID)) != nil) {
+		result.Session = nil // the next call starts afresh
 	}
 	return result, nil
 }

@@ -49,7 +49,8 @@ type stream struct {
 	call   *driver.Call
 	total  agent.Usage
 	reason string // why the last step ended; "" within a step
-	cut    bool   // a step ended without its usage
+	inStep bool
+	cut    bool // a step ended without its usage
 	failed *agent.Failure
 }
 
@@ -61,7 +62,10 @@ func (s *stream) read(line []byte) {
 	}
 	switch e.Type {
 	case "step_start":
-		s.reason, s.failed, s.call.Result.Answer = "", nil, ""
+		if s.inStep { // the only sign that it is retrying a broken connection
+			s.cutOff()
+		}
+		s.inStep, s.reason, s.failed, s.call.Result.Answer = true, "", nil, ""
 		s.call.Busy()
 	case "text":
 		s.call.Result.Answer += e.Part.Text
@@ -98,13 +102,11 @@ func (s *stream) tool(p part) {
 }
 
 func (s *stream) finishStep(p part) {
-	s.reason = p.Reason
+	s.inStep, s.reason = false, p.Reason
 	t := p.Tokens
 	u := agent.Usage{USD: p.USD, Basis: agent.Reported, Input: t.Input, Output: t.Output + t.Reasoning, CacheRead: t.Cache.Read, CacheWrite: t.Cache.Write}
 	if p.Reason == "unknown" && u.Tokens() == 0 {
-		// opencode would ask again for ever, reporting nothing.
-		s.cut = true
-		s.call.Retrying(agent.Failure{Class: agent.Transient, Message: "the model's stream ended unfinished"})
+		s.cutOff() // opencode would ask again for ever
 		return
 	}
 	// It reports 0 for a model whose price it does not know.
@@ -118,6 +120,11 @@ func (s *stream) finishStep(p part) {
 	if p.Reason == "stop" { // as is that of a summary, after which it goes on
 		s.call.MayBeDone()
 	}
+}
+
+func (s *stream) cutOff() {
+	s.cut = true
+	s.call.Retrying(agent.Failure{Class: agent.Transient, Message: "the model's stream ended unfinished"})
 }
 
 // readLog watches for failed requests. At a usage limit opencode would wait in silence.

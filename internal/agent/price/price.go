@@ -9,9 +9,6 @@ import (
 	"harness.example/harness/lang"
 )
 
-// Date is when the table was last compared with its sources.
-const Date = "2026-12-25"
-
 // Of returns a model's list price. The name may carry a provider before a
 // slash, a context size in brackets, or a release date.
 func Of(model string) (lang.Price, bool) {

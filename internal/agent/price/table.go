@@ -2,10 +2,11 @@ package price
 
 import "harness.example/harness/lang"
 
-// listed holds the standard rates, without the surcharges for long contexts and
-// fast modes. They come from Anthropic's pricing page, the models.dev catalogue,
-// and for gpt-6.2-astra and gpt-6.3-astra, LiteLLM's and LaoZhang's release notes.
-// Where writing to the cache costs nothing extra, it is priced as input.
+// listed holds the standard rates of 25 December 2026, without the surcharges for
+// long contexts and fast modes. They come from Anthropic's pricing page, the
+// models.dev catalogue, and for gpt-6.2-astra and gpt-6.3-astra, LiteLLM's and
+// LaoZhang's release notes. Where writing to the cache costs nothing extra, it is
+// priced as input.
 func listed(model string) (lang.Price, bool) {
 	rates := func(input, output, cacheRead, cacheWrite float64) (lang.Price, bool) {
 		return lang.Price{Input: input, Output: output, CacheRead: cacheRead, CacheWrite: cacheWrite}, true
