@@ -22,7 +22,8 @@ const frameInterval = 100 * time.Millisecond
 //
 // The cursor rests at the start of the panel's first, empty line. It stays with
 // that line however a resized terminal wraps the rest, so erasing from there is
-// always right. No mode of the terminal is changed, so a kill leaves it usable.
+// right while it is on the screen. No mode of the terminal is changed, so a
+// kill leaves it usable.
 type Live struct {
 	screen *Printer
 	fd     int
@@ -124,7 +125,9 @@ func (l *Live) draw(withPanel bool) {
 	}
 	var frame strings.Builder
 	if l.shown != "" || panel != "" {
-		frame.WriteString("\r" + ansi.EraseScreenBelow)
+		// From the second column: at the screen's very first cell, tmux would
+		// keep what is erased in its history.
+		frame.WriteString("\r " + ansi.EraseScreenBelow + "\r")
 	}
 	frame.WriteString(scrolled)
 	if panel != "" {

@@ -160,14 +160,18 @@ func (p *Printer) Warn(message string) { p.Message(Yellow.Of("Warning:"), messag
 func (p *Printer) Error(message string) { p.Message(alarm.Of("Error:"), message) }
 
 // Next prints commands that the user can run, aimed at the project in hand.
-func (p *Printer) Next(commands ...string) {
-	label := "Next:"
+func (p *Printer) Next(commands ...string) { p.commands("Next:", commands) }
+
+// offer prints commands that a message has spoken of, which nobody need run.
+func (p *Printer) offer(commands []string) { p.commands("   ", commands) }
+
+func (p *Printer) commands(label string, commands []string) {
 	for _, command := range commands {
 		if rest, ok := strings.CutPrefix(command, "harness "); ok && !strings.HasPrefix(rest, "-C ") {
 			command = p.Command + " " + rest
 		}
 		p.Line("%s %s", Bold.Of("%s", label), Cyan.Of("%s", command))
-		label = "     "
+		label = strings.Repeat(" ", len(label))
 	}
 }
 

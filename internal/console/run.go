@@ -75,10 +75,10 @@ func (t *Transcript) Listen(e journal.Event) {
 		}
 	case journal.Notice:
 		t.Out.Message(Dim.Of("·"), join(": ", e.Step, e.Message))
-		t.Out.Next(e.Next...)
+		t.Out.offer(e.Next)
 	case journal.Warning:
 		t.Err.Warn(join(": ", e.Step, e.Message))
-		t.Err.Next(e.Next...)
+		t.Err.offer(e.Next)
 	case journal.RunFinished:
 		t.finish(e)
 	}
@@ -205,7 +205,7 @@ func (t *Transcript) stepFinished(s *journal.Step, e journal.Event) {
 	}
 	t.Out.Line("%s %s: %s", outcomeMark(e.Outcome), Span{Bold, s.Name}, text)
 	if e.Outcome.Passed() {
-		t.Out.Next(e.Next...)
+		t.Out.offer(e.Next)
 	}
 }
 
