@@ -39,7 +39,9 @@ type app struct {
 	json, noColor  bool
 
 	out, err *console.Printer
-	parsed   bool // the command line was understood
+	command  string            // how to call harness for this project, less its variables
+	warnings []lang.Diagnostic // of the Harnessfile, once it is loaded
+	parsed   bool              // the command line was understood
 	// ran is set once a run has ended, whose exit code no fault of printing may change.
 	ran bool
 }

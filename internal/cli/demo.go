@@ -69,15 +69,14 @@ func (a *app) writeDemo(ctx context.Context, dir, backend string) (string, error
 		return "", err
 	}
 	if backend == "" {
-		a.vars = append(a.vars, demo.ProgramVariable+"="+program)
+		os.Setenv("HARNESS_VAR_"+demo.ProgramVariable, program)
 	}
 	command := console.Quote(os.Args[0])
 	if builtByGoRun(program) { // it will soon be gone
 		program, command = "harness", "go run ./cmd/harness"
 	}
 	a.file = filepath.Join(dir, "Harnessfile")
-	a.out.Command = command + " -C " + console.Quote(dir)
-	a.err.Command = a.out.Command
+	a.command = command + " -C " + console.Quote(dir)
 	return dir, demo.Write(ctx, dir, backend, program)
 }
 

@@ -61,8 +61,16 @@ func (a *app) load() (*lang.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.out.Mask = journal.NewMasker(project.Secrets)
-	a.err.Mask = a.out.Mask
+	// A suggested command without the variables would build something else. Only
+	// now is it known which of them are secret.
+	mask, command := journal.NewMasker(project.Secrets), a.command
+	for _, pair := range a.vars {
+		command += " --var " + console.Quote(mask.Text(pair))
+	}
+	for _, p := range []*console.Printer{a.out, a.err} {
+		p.Mask, p.Command = mask, command
+	}
+	a.warnings = project.Warnings
 	return project, nil
 }
 

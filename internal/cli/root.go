@@ -95,6 +95,7 @@ func (a *app) applyGlobalFlags() error {
 	for _, file := range a.varFiles {
 		command += " --var-file " + console.Quote(file)
 	}
+	a.command = command
 	for _, p := range []*console.Printer{a.out, a.err} {
 		p.Color, p.Command = p.Color && !a.noColor, command
 	}

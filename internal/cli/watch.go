@@ -15,7 +15,13 @@ type runner func(listen func(journal.Event)) (*executor.Result, error)
 // watch shows a run as it goes, and turns its status into the exit code.
 func (a *app) watch(ctx context.Context, verbose bool, run runner) error {
 	result, err := a.show(ctx, verbose, run)
-	if err != nil {
+	if err != nil && result != nil {
+		// The run has told of it, and run_finished must stay the last line.
+		if a.json || !a.out.IsTerminal() {
+			a.err.Error(err.Error())
+		}
+		return exitSetup
+	} else if err != nil {
 		return err
 	}
 	a.ran = true
@@ -32,7 +38,7 @@ func (a *app) show(ctx context.Context, verbose bool, run runner) (*executor.Res
 		return dir
 	})
 	transcript := &console.Transcript{
-		Out: a.out, Err: a.err, Verbose: verbose,
+		Out: a.out, Err: a.err, Verbose: verbose, Warnings: a.warnings,
 		Attachments: func(run, name string) string { return attachments(runsDir())(run, name) },
 		Earlier: func(run string) []journal.Event {
 			events, _ := journal.Read(runsDir(), run) // the executor has just read it

@@ -77,34 +77,27 @@ func (p *Printer) nothingToDo(steps int) {
 	}
 }
 
-// failedLayer is the layer that ended an attempt, or the zero Layer.
-func failedLayer(a *journal.Attempt) finding.Layer {
-	for _, layer := range slices.Backward(a.Layers) {
-		if layer.Status == finding.Fail || layer.Status == finding.Unsure {
-			return layer
-		}
-	}
-	return finding.Layer{}
-}
-
 // evidence prints what went wrong in an attempt.
 func (t *Transcript) evidence(indent string, a *journal.Attempt) {
-	if c := a.Command; c != nil && c.Status == journal.Failed && t.Attachments != nil {
+	var failed []finding.Item
+	for _, layer := range a.Layers {
+		for _, item := range layer.Items {
+			if layer.Status != finding.Pass && (item.Status == finding.Fail || item.Status == finding.Unsure) {
+				failed = append(failed, item)
+			}
+		}
+	}
+	// A command that was stopped leaves no layer, only its output.
+	if c := a.Command; len(failed) == 0 && c != nil && c.Status == journal.Failed && t.Attachments != nil {
 		t.Out.Block(indent+"| ", excerpt(t.Attachments(t.run.ID, c.Output), outputHead, outputTail))
 	}
-	shown := 0
-	for _, item := range failedLayer(a).Items {
-		if item.Status != finding.Fail && item.Status != finding.Unsure {
-			continue
-		}
-		if shown++; shown <= mostFailures {
-			item.Output = excerpt(item.Output, outputHead, outputTail)
-			item.Tests = item.Tests[:min(len(item.Tests), mostFailures)]
-			t.Out.item(indent, item)
-		}
+	for _, item := range failed[:min(len(failed), mostFailures)] {
+		item.Output = excerpt(item.Output, outputHead, outputTail)
+		item.Tests = item.Tests[:min(len(item.Tests), mostFailures)]
+		t.Out.item(indent, item)
 	}
-	if shown > mostFailures {
-		t.Out.Line(indent+"… and %d more", shown-mostFailures)
+	if over := len(failed) - mostFailures; over > 0 {
+		t.Out.Line(indent+"… and %d more", over)
 	}
 }
 

@@ -144,8 +144,8 @@ func (p *Printer) progress(run *journal.Run, now time.Time, columns int) string 
 		count += " steps"
 	}
 	text := join("  ", count, failures, p.paint(budgetMeter(run)), p.paint(Span{Dim, clock(run.Active + now.Sub(run.Updated))}))
-	if most := run.Start.MaxTokens; most > 0 {
-		text += fmt.Sprintf("  %s of %s tokens", tokens(run.Spend().Tokens()), tokens(most))
+	if used, most := run.Spend().Tokens(), run.Start.MaxTokens; used > 0 && most > 0 {
+		text += fmt.Sprintf("  %s of %s tokens", tokens(used), tokens(most))
 	}
 	bar := min(columns-width(text)-2, columns/4, widestBar)
 	if bar < 5 {

@@ -7,6 +7,7 @@ import (
 	"harness.example/harness/internal/agent"
 	"harness.example/harness/internal/finding"
 	"harness.example/harness/internal/journal"
+	"harness.example/harness/lang"
 )
 
 // Attachments reads a run's attachment. It gives "" for one that is not there.
@@ -17,6 +18,8 @@ type Transcript struct {
 	Out, Err    *Printer
 	Verbose     bool // also what agents do, and every check
 	Attachments Attachments
+	// Warnings about the Harnessfile are shown if the run has work to do.
+	Warnings []lang.Diagnostic
 	// Earlier, if set, reads a run's journal, for a listener that joins a continued run.
 	Earlier func(run string) []journal.Event
 
@@ -54,10 +57,6 @@ func (t *Transcript) Listen(e journal.Event) {
 	case journal.AttemptStarted:
 		if e.Replay {
 			t.progress(e.Step, "trying its saved work first")
-		}
-	case journal.WorkSaved:
-		if len(e.Dropped) > 0 {
-			t.about(e.Step, Yellow.Of("dropped changes outside its writes: %s", some(e.Dropped, 5)))
 		}
 	case journal.LayerFinished:
 		t.layer(e)
@@ -110,13 +109,14 @@ func (t *Transcript) announce() {
 		return
 	}
 	t.announced = true
+	t.Err.Diagnostics(t.Warnings)
 	start := t.run.Start
 	title := "Run"
 	if start.Continued {
 		title = "Continuing run"
 	}
 	var budget string
-	if start.MaxUSD != nil {
+	if start.MaxUSD != nil && start.Command == "apply" {
 		budget = "Budget " + journal.Dollars(*start.MaxUSD) + "."
 	}
 	t.Out.Line("%s %s. %s", Bold.Of("%s %s:", title, t.run.ID), actionTally(countActions(t.run.Steps)), budget)
@@ -163,7 +163,8 @@ func (t *Transcript) layer(e journal.Event) {
 		switch {
 		case item.Flaky:
 			t.about(e.Step, Yellow.Of("%s is flaky: it passed only when run again", item.Name))
-		case item.Status == finding.Suspicious || item.Status == finding.Waived:
+		// What the scope layer drops is a warning of its own.
+		case item.Status == finding.Suspicious && e.Layer.Name != finding.Scope, item.Status == finding.Waived:
 			t.about(e.Step, Yellow.Of("%s", join(": ", string(item.Status), itemTitle(item), firstLine(item.Message, 200))))
 		case t.Verbose:
 			t.about(e.Step, Dim.Of("%s: %s: %s", e.Layer.Name, itemTitle(item), item.Status))
@@ -178,7 +179,7 @@ func (t *Transcript) attemptFinished(e journal.Event) {
 	if e.Status != journal.Failed || s.Planned.Kind == "command" || t.run.Start.Command != "apply" {
 		return
 	}
-	t.about(e.Step, Yellow.Of("%s", join(": ", attemptName(a)+" failed", firstLine(cmp.Or(e.Message, failedLayer(a).Summary), 200))))
+	t.about(e.Step, Yellow.Of("%s", join(": ", attemptName(a)+" failed", firstLine(e.Message, 200))))
 	if t.Verbose {
 		t.evidence("    ", a)
 	}

@@ -116,6 +116,8 @@ func duration(d time.Duration) string {
 
 func tokens(n int64) string {
 	switch {
+	case n == 0: // nothing was reported
+		return "-"
 	case n < 1000:
 		return fmt.Sprint(n)
 	case n < 999_950:
