@@ -51,7 +51,7 @@ func eventsWith(text string, running int) []journal.Event {
 		journal.Event{Type: journal.LayerFinished, Step: text + "0", Attempt: 2, Layer: &finding.Layer{Status: finding.Fail, Summary: text, Items: []finding.Item{item}}},
 		journal.Event{Type: journal.Warning, Message: text, Next: []string{text}},
 		journal.Event{Type: journal.StepFinished, Step: text + "0", Outcome: journal.StepFailed, Message: text, Next: []string{text}},
-		journal.Event{Type: journal.RunFinished, Status: journal.Failed, Message: text})
+		journal.Event{Type: journal.RunFinished, Status: journal.Failed, Message: text, Steps: []journal.StepResult{{Name: text + "0", Outcome: journal.StepFailed}}})
 }
 
 func TestNoTextDrivesTheTerminalOrOverflowsThePanel(t *testing.T) {
@@ -111,5 +111,22 @@ func TestUnderlineStandsBelowTheValue(t *testing.T) {
 		if got := ansi.Cut(line, from, to); got != "BAD" {
 			t.Errorf("after %q it underlines %q", before, got)
 		}
+	}
+}
+
+func TestShortNamesKeepTheirKey(t *testing.T) {
+	if got := shortName(`migrate["packages/billing"]`, 16); got != `migra…/billing"]` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAContinuedRunEndsWithItsOwnStepsAndItsWholeCost(t *testing.T) {
+	var out strings.Builder
+	earlier := eventsWith("old", 2)
+	transcript := &Transcript{Out: New(&out), Err: New(&out), Earlier: func(string) []journal.Event { return earlier }}
+	transcript.Listen(journal.Event{Seq: 99, Run: "r", Type: journal.RunStarted, Start: &journal.Start{Continued: true, Steps: []journal.PlannedStep{{Name: "old1", Action: "build"}}}})
+	transcript.Listen(journal.Event{Seq: 100, Type: journal.RunFinished, Status: journal.Passed, Steps: []journal.StepResult{{Name: "old1", Outcome: journal.Built}}})
+	if got := out.String(); !strings.HasSuffix(got, ": 1 to build.\n\nPassed: 1 built (0.0s, at least $0.50)\n") {
+		t.Errorf("got %q", got)
 	}
 }

@@ -28,7 +28,8 @@ func (t *Transcript) finish(e journal.Event) {
 
 	var next []string
 	var troubled []*journal.Step
-	for _, s := range t.run.Steps {
+	for _, result := range e.Steps { // an earlier part of the run may have had others
+		s := t.run.Step(result.Name)
 		if s.Outcome == journal.StepFailed || s.Outcome == journal.Blocked || s.Outcome == journal.StepPaused && s.Message != e.Message && s.Message != "" {
 			troubled = append(troubled, s)
 		}

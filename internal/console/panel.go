@@ -29,12 +29,10 @@ func (p *Printer) panel(run *journal.Run, now time.Time, columns, rows int) []st
 			running = append(running, s)
 		}
 	}
-	// Those that wait for a person come first, and then the oldest.
+	// Those that wait for a person come first, and those that only queue to land last.
+	rank := map[string]int{"waiting": -1, "landing": 1}
 	slices.SortStableFunc(running, func(a, b *journal.Step) int {
-		if waits := a.Phase == "waiting"; waits != (b.Phase == "waiting") {
-			return map[bool]int{true: -1, false: 1}[waits]
-		}
-		return a.Started.Compare(b.Started)
+		return cmp.Or(rank[a.Phase]-rank[b.Phase], a.Started.Compare(b.Started))
 	})
 	room := min(rows-1, mostRunning)
 	shown := len(running)
@@ -66,7 +64,7 @@ func (p *Printer) runningSteps(steps []*journal.Step, now time.Time, columns int
 			mark, phase.Style = Span{Yellow, "!"}, Yellow
 		}
 		var row []string
-		for i, cell := range []Span{mark, {Bold, firstLine(s.Name, max(columns/3, 8))}, phase, {Text: attemptCell(s, columns)},
+		for i, cell := range []Span{mark, {Bold, shortName(s.Name, max(columns*2/5, 8))}, phase, {Text: attemptCell(s, columns)},
 			{Text: clock(now.Sub(s.Started))}, {Text: runningCost(s.Spend())}, {Dim, latestActivity(s, columns)}} {
 			row = append(row, p.paint(cell))
 			widths[i] = max(widths[i], width(row[i]))
@@ -84,6 +82,16 @@ func (p *Printer) runningSteps(steps []*journal.Step, now time.Time, columns int
 		lines = append(lines, strings.TrimRight(line, " "))
 	}
 	return lines
+}
+
+// shortName cuts the middle, since instances of a step differ at the end.
+func shortName(name string, columns int) string {
+	name = firstLine(name, len(name))
+	if width(name) <= columns {
+		return name
+	}
+	head := columns / 3
+	return ansi.Truncate(name, head, "") + ansi.TruncateLeft(name, width(name)-(columns-head-1), "…")
 }
 
 func attemptCell(s *journal.Step, columns int) string {

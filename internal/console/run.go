@@ -24,6 +24,7 @@ type Transcript struct {
 	Earlier func(run string) []journal.Event
 
 	run       journal.Run
+	actions   map[string]int // how many steps were planned for each
 	announced bool
 	// brief leaves out what a live view shows in place.
 	brief bool
@@ -41,10 +42,7 @@ func (t *Transcript) Listen(e journal.Event) {
 	t.run.Apply(e)
 	switch e.Type {
 	case journal.RunStarted:
-		t.announced = false
-		if hasWork(e.Start) {
-			t.announce()
-		}
+		t.started(cmp.Or(e.Start, &journal.Start{}))
 	case journal.StepsAdded:
 		t.added(e)
 	case journal.StepStarted:
@@ -83,24 +81,14 @@ func (t *Transcript) Listen(e journal.Event) {
 	}
 }
 
-func hasWork(start *journal.Start) bool {
-	if start == nil {
-		return false
-	}
+func (t *Transcript) started(start *journal.Start) {
+	t.announced, t.actions = false, map[string]int{}
 	for _, s := range start.Steps {
-		if s.Action != "skip" {
-			return true
-		}
+		t.actions[s.Action]++
 	}
-	return false
-}
-
-func countActions(steps []*journal.Step) map[string]int {
-	counts := map[string]int{}
-	for _, s := range steps {
-		counts[s.Planned.Action]++
+	if t.actions["skip"] < len(start.Steps) {
+		t.announce()
 	}
-	return counts
 }
 
 // announce waits until there is work, so that a run with none prints one line.
@@ -119,7 +107,7 @@ func (t *Transcript) announce() {
 	if start.MaxUSD != nil && start.Command == "apply" {
 		budget = "Budget " + journal.Dollars(*start.MaxUSD) + "."
 	}
-	t.Out.Line("%s %s. %s", Bold.Of("%s %s:", title, t.run.ID), actionTally(countActions(t.run.Steps)), budget)
+	t.Out.Line("%s %s. %s", Bold.Of("%s %s:", title, t.run.ID), actionTally(t.actions), budget)
 }
 
 func (t *Transcript) added(e journal.Event) {
