@@ -164,7 +164,7 @@ func (t *task) failure(message string, next ...string) ending {
 }
 
 func (t *task) inconclusive(layer *finding.Layer) ending {
-	end := t.failure("inconclusive: "+layer.Summary+"; its work is kept", "harness apply "+shellWord(t.step.Name))
+	end := t.failure(layer.Summary+"; its work is kept", "harness apply "+shellWord(t.step.Name))
 	end.outcome = journal.Blocked
 	return end
 }

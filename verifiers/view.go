@@ -81,10 +81,10 @@ func newView(tree *repo.Tree, steps []*lang.Step, hidden *hiddenTests) *view {
 
 // restrict returns tree less what may not be seen.
 func (w *view) restrict(tree *repo.Tree) *repo.Tree {
-	if w.options.Hide == nil {
-		return tree
-	}
-	return tree.Without(w.options.Hide)
+	return tree.Without(func(path string) bool {
+		// The learnings are generators' reports, which must not sway a judge.
+		return glob.IsHarnessfile(path) && strings.HasSuffix(path, ".learnings.md") || w.options.Hide != nil && w.options.Hide(path)
+	})
 }
 
 func matchesAny(sets []glob.Set, path string) bool {
