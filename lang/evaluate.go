@@ -21,7 +21,7 @@ func keyAt(ref hcl.Traversal, i int) string {
 	}
 	switch part := ref[i].(type) {
 	case hcl.TraverseAttr:
-		return part.Name
+		return cty.NormalizeString(part.Name) // as labels are
 	case hcl.TraverseIndex:
 		if part.Key.Type() == cty.String {
 			return part.Key.AsString()
@@ -43,7 +43,7 @@ func (l *loader) declare(root *block) {
 			l.values[s] = cty.ObjectVal(map[string]cty.Value{"kind": cty.StringVal(s.kind), "name": cty.StringVal(s.name)})
 		case "locals":
 			for _, a := range b.attrs {
-				local := symbol{"local", a.syntax.Name}
+				local := symbol{"local", cty.NormalizeString(a.syntax.Name)}
 				if l.declared[local] {
 					l.errorf(a.syntax.NameRange, "Duplicate local", "`%s` is already declared. Give one of them another name.", local)
 				}

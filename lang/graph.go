@@ -47,7 +47,7 @@ func (l *loader) orderDeclarations(root *block) []*declaration {
 	}
 	for _, b := range root.all("locals") {
 		for _, a := range b.attrs {
-			s := symbol{"local", a.syntax.Name}
+			s := symbol{"local", cty.NormalizeString(a.syntax.Name)}
 			all[s] = &declaration{symbol: s, local: a}
 		}
 	}

@@ -33,7 +33,7 @@ func Format(name string, src []byte) ([]byte, error) {
 // parse returns nil when the syntax is too broken to say more about. The first
 // file parsed is the one that diagnostics quote.
 func (r *reporter) parse(name string, raw []byte) *hclsyntax.Body {
-	src, err := Text(raw)
+	src, err := normalise(raw)
 	if err != nil {
 		r.errorf(hcl.Range{}, "Cannot read "+name, "%s: %v.", name, err)
 		return nil

@@ -47,9 +47,17 @@ func withoutPath(err error) error {
 	return err
 }
 
-// Text returns a file's content as loading sees it: UTF-8 with no byte order
+// ReadText returns a file's content as loading sees it: UTF-8 with no byte order
 // mark and with LF line ends. The error names any other encoding.
-func Text(data []byte) ([]byte, error) {
+func ReadText(fsys fs.FS, name string) (string, error) {
+	data, err := readRegular(fsys, name)
+	if err == nil {
+		data, err = normalise(data)
+	}
+	return string(data), withoutPath(err)
+}
+
+func normalise(data []byte) ([]byte, error) {
 	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
 	switch {
 	case len(data) > maxSourceBytes:

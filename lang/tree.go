@@ -79,20 +79,17 @@ func (t *tree) read(name string) (string, error) {
 		return text, nil
 	}
 	target, err := t.follow(t.spelling(name))
-	var data []byte
+	var text string
 	if err == nil {
-		data, err = readRegular(t.fsys, target)
-	}
-	if err == nil {
-		data, err = Text(data)
+		text, err = ReadText(t.fsys, target)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("there is no file %q; it is read while the Harnessfile loads, so no step can make it", name)
 	} else if err != nil {
-		return "", fmt.Errorf("cannot read %q: %w", name, withoutPath(err))
+		return "", fmt.Errorf("cannot read %q: %w", name, err)
 	}
-	t.sources[target], t.texts[name] = true, string(data)
-	return t.texts[name], nil
+	t.sources[target], t.texts[name] = true, text
+	return text, nil
 }
 
 // spelling finds a file whose name has decomposed accents: HCL composes them in every string.

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/scaffold"
+	"harness.example/harness/planner/importer"
+)
+
+func (a *app) importCommand() *cobra.Command {
+	var o importer.Options
+	var force, toStdout bool
+	var backend string
+	cmd := &cobra.Command{
+		Use:     "import FILE",
+		GroupID: groupWrite,
+		Short:   "Write a Harnessfile from another tool's task file",
+		Long: `Converts a task file of Spec Kit, Kiro, Ralph, Task Master, claude-harness,
+Agents.Code, EasyHarness or C4Harness, and lists what it could not carry over.
+FILE may also be the task file's folder. It runs nothing and calls no model.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if toStdout && a.json {
+				return errors.New("--stdout and --json cannot be used together")
+			}
+			dir, name := a.harnessfile()
+			target := filepath.Join(dir, name)
+			existing, err := os.Stat(target)
+			if source, _ := os.Stat(args[0]); err == nil && os.SameFile(existing, source) {
+				return errors.New("-f names the Harnessfile to write, which cannot be the task file itself")
+			}
+			if _, err := os.Lstat(target); err == nil && !force && !toStdout {
+				return fmt.Errorf("%s already exists; --force replaces it, and -f names another file", a.file)
+			}
+			sourceDir := filepath.Dir(filepath.Clean(args[0]))
+			if o.Path = filepath.Base(args[0]); !fs.ValidPath(o.Path) {
+				sourceDir, o.Path = args[0], "."
+			}
+			o.Source = os.DirFS(sourceDir)
+			o.Project, err = importProject(dir, sourceDir, backend)
+			var next []string
+			if errors.Is(err, repo.ErrNoRepository) {
+				next = append(next, "git init "+console.Quote(dir))
+			} else if err != nil {
+				return err
+			}
+			result, err := importer.Import(o)
+			if err != nil {
+				return err
+			}
+			for i, note := range result.Left {
+				result.Left[i].File = filepath.Join(sourceDir, note.File)
+			}
+			if toStdout {
+				a.out.Write(result.Harnessfile)
+				printLeft(a.err, result.Left)
+				return nil
+			}
+			if err := renameio.WriteFile(target, result.Harnessfile, 0o666, renameio.WithTempDir(dir)); err != nil {
+				return err
+			}
+			if len(result.Done) > 0 {
+				next = append(next, "harness accept "+strings.Join(result.Done, " "))
+			}
+			next = append(next, "harness plan")
+			if a.json {
+				return a.out.JSON(struct {
+					Version int    `json:"version"`
+					File    string `json:"file"`
+					*importer.Result
+					Next []string `json:"next"`
+				}{jsonVersion, target, result, next})
+			}
+			a.printImport(result, o.Project.Backend != "")
+			a.out.Next(next...)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "replace an existing Harnessfile")
+	cmd.Flags().BoolVar(&toStdout, "stdout", false, "print the Harnessfile instead of writing it")
+	cmd.Flags().StringVar(&o.Tag, "tag", "", "import only this `TAG` of a Task Master file")
+	choiceFlag(cmd, &o.Format, "format", "the `FORMAT`, if it is not recognised", importer.Formats()...)
+	choiceFlag(cmd, &backend, "agent", "the agent's `BACKEND`", scaffold.Backends()...)
+	return cmd
+}
+
+// importProject is usable even with repo.ErrNoRepository.
+func importProject(dir, sourceDir, backend string) (p importer.Project, err error) {
+	found := scaffold.Detect(os.DirFS(dir), dir, os.Environ())
+	if p.Backend = found.Agent; backend != "" {
+		p.Backend = backend
+	}
+	for _, check := range found.Tests() {
+		p.Tests = append(p.Tests, check.Run)
+	}
+	for _, check := range found.Lints() {
+		p.Lints = append(p.Lints, check.Run)
+	}
+	p.Setup, p.SetupInputs, p.Keep = found.Workspace()
+	if sourceDir, err = filepath.Abs(sourceDir); err != nil {
+		return p, err
+	}
+	if p.SourceDir, err = filepath.Rel(dir, sourceDir); err != nil {
+		return p, err
+	}
+	p.Files, err = repo.Visible(dir)
+	slices.Sort(p.Files)
+	return p, err
+}
+
+func (a *app) printImport(r *importer.Result, hasAgent bool) {
+	criteria := fmt.Sprintf("%d criteria", r.Criteria)
+	if r.Criteria == 1 {
+		criteria = "1 criterion"
+	}
+	a.out.Line("Wrote %s: %s, from %s and %s (%s).", console.Span{Style: console.Bold, Text: a.file},
+		console.Count(len(r.Steps), "step"), console.Count(r.Tasks, "task"), criteria, r.Format)
+	if !hasAgent {
+		a.out.Line("No agent program is on PATH, so it declares claude. Install that, or change the backend.")
+	}
+	printLeft(a.out, r.Left)
+	if len(r.Commands) > 0 {
+		a.out.Line("\nThese commands come from the task file. Read them before they run:")
+		for _, command := range r.Commands {
+			a.out.Block("  ", command)
+		}
+	}
+	if len(r.Done) > 0 {
+		a.out.Line("\nMarked as done, which is not taken on trust: %s. `accept` proves the code as it is.", console.Count(len(r.Done), "step"))
+	}
+}
+
+func printLeft(p *console.Printer, notes []importer.Note) {
+	if len(notes) > 0 {
+		p.Line("\nNot carried over:")
+	}
+	for _, n := range notes {
+		p.Line("  %s %s", console.Dim.Of("%s:%d:", n.File, n.Line), n.Text)
+	}
+}

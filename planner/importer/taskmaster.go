@@ -1,0 +1,109 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// tags returns the objects that hold tasks. An older file is one such object itself.
+func tags(root *node) (found []*node) {
+	if root.peek("tasks").isList() {
+		return []*node{root}
+	}
+	for _, child := range root.sorted() {
+		if child.peek("tasks").isList() {
+			found = append(found, child)
+		}
+	}
+	return found
+}
+
+func isTaskMaster(root *node) bool {
+	return root.kind == '{' && len(tags(root)) > 0 && !isSprints(root) && !isStepsJSON(root) && !isProposal(root)
+}
+
+// readTaskMaster makes a step of each task, and a criterion of each subtask and test strategy.
+func readTaskMaster(p *plan, root *node) error {
+	var all []string
+	var chosen []*node
+	for _, tag := range tags(root) {
+		name := cmp.Or(tag.key, "master")
+		if all = append(all, name); len(tag.peek("tasks").children) > 0 && (p.Tag == "" || p.Tag == name) {
+			chosen = append(chosen, tag)
+		}
+	}
+	if p.Tag != "" && !slices.Contains(all, p.Tag) {
+		return fmt.Errorf("there is no tag %q; the file has %s", p.Tag, strings.Join(all, ", "))
+	}
+	for _, tag := range chosen {
+		tag.visited = true
+		prefix := ""
+		if len(chosen) > 1 {
+			prefix = tag.key + " "
+		}
+		for i, task := range tag.peek("tasks").objects() {
+			id := plainNumber(cmp.Or(task.get("id"), fmt.Sprint(i+1)))
+			if p.cancelled(task, prefix+id) {
+				continue
+			}
+			s := p.add(task.place, prefix+id, prefix+"Task "+id, task.get("title"))
+			s.done = isDone(task.get("status"))
+			p.readTask(s, task, prefix, id, id)
+		}
+	}
+	return nil
+}
+
+func (p *plan) cancelled(task *node, id string) bool {
+	if !isCancelled(task.get("status")) {
+		return false
+	}
+	p.note(task.place, "task %s, %q, which is cancelled", id, excerpt(task.get("title")))
+	task.taken = true
+	return true
+}
+
+// readTask adds a task, or one of its subtasks at any depth, to the task's step.
+func (p *plan) readTask(s *step, task *node, prefix, topID, id string) {
+	p.tasks++
+	task.get("parentTaskId")
+	task.get("parentId")
+	s.say(task.get("description"), task.get("details"))
+	strategy := "test-strategy"
+	if id != topID {
+		strategy += "-" + id
+	}
+	p.expect(s, strategy, task.get("testStrategy"))
+	p.expectAll(s, task.peek("acceptanceCriteria"))
+
+	var siblings []string
+	for _, item := range task.peek("dependencies").items() {
+		on := plainNumber(item.text())
+		parent, _, isSubtask := strings.Cut(on, ".")
+		switch {
+		case on == "":
+		case id != topID && !isSubtask:
+			siblings = append(siblings, id[:strings.LastIndexByte(id, '.')+1]+on)
+		case parent == topID && isSubtask:
+			siblings = append(siblings, on)
+		default:
+			s.dependencies = append(s.dependencies, dependency{place: item.place, id: prefix + parent})
+		}
+	}
+	if siblings != nil {
+		s.say("It comes after subtask " + strings.Join(siblings, ", ") + ".")
+	}
+	subtasks := task.peek("subtasks").objects()
+	s.say(task.rest())
+	for i, subtask := range subtasks {
+		subID := id + "." + plainNumber(strings.TrimPrefix(cmp.Or(subtask.get("id"), fmt.Sprint(i+1)), id+"."))
+		if !p.cancelled(subtask, prefix+subID) {
+			title := subtask.get("title")
+			s.say("## Subtask " + subID + ": " + title)
+			s.criteria = append(s.criteria, taskCriterion("subtask-"+subID, cmp.Or(title, "subtask "+subID)))
+			p.readTask(s, subtask, prefix, topID, subID)
+		}
+	}
+}
