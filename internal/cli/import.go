@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,7 +49,7 @@ FILE may also be the task file's folder. It runs nothing and calls no model.`,
 				sourceDir, o.Path = args[0], "."
 			}
 			o.Source = os.DirFS(sourceDir)
-			o.Project, err = importProject(dir, sourceDir, backend)
+			o.Project, err = importProject(cmd.Context(), dir, sourceDir, backend)
 			var next []string
 			if errors.Is(err, repo.ErrNoRepository) {
 				next = append(next, "git init "+console.Quote(dir))
@@ -96,7 +97,7 @@ FILE may also be the task file's folder. It runs nothing and calls no model.`,
 }
 
 // importProject is usable even with repo.ErrNoRepository.
-func importProject(dir, sourceDir, backend string) (p importer.Project, err error) {
+func importProject(ctx context.Context, dir, sourceDir, backend string) (p importer.Project, err error) {
 	found := scaffold.Detect(os.DirFS(dir), dir, os.Environ())
 	if p.Backend = found.Agent; backend != "" {
 		p.Backend = backend
@@ -113,6 +114,14 @@ func importProject(dir, sourceDir, backend string) (p importer.Project, err erro
 	}
 	if p.SourceDir, err = filepath.Rel(dir, sourceDir); err != nil {
 		return p, err
+	}
+	r, err := repo.Open(ctx, dir)
+	if err != nil {
+		return p, err
+	}
+	p.Ignored = func(path string) bool {
+		ignored, _ := r.Ignored(ctx, []string{path}) // if git fails here, `plan` will say so
+		return ignored[path]
 	}
 	p.Files, err = repo.Visible(dir)
 	slices.Sort(p.Files)

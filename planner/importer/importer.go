@@ -32,6 +32,8 @@ type Options struct {
 type Project struct {
 	// Files are those that git sees, sorted. Only they are named as context.
 	Files []string
+	// Ignored reports whether git ignores a path, which no step may then name. It may be nil.
+	Ignored func(path string) bool
 	// SourceDir is where Source lies, relative to the project. It may lead outside.
 	SourceDir string
 	Backend   string // of the agent that is installed, or ""

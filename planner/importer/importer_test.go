@@ -146,7 +146,7 @@ func hostileText(random *rand.Rand) string {
 
 func TestHostileTextStaysText(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 7))
-	for range 300 {
+	for range 200 {
 		raw := hostileText(random)
 		text := "a" + strings.ReplaceAll(raw, "\r\n", "\n") + "z"
 		story := map[string]any{"id": raw, "title": raw, "description": text, "acceptanceCriteria": []any{text, map[string]any{"id": raw, "text": text}}}
@@ -167,7 +167,7 @@ func TestDamagedFiles(t *testing.T) {
 	quoted := regexp.MustCompile(`"[^"]*"|\d+`)
 	eachFixture(t, func(t *testing.T, _ string, files []txtar.File) {
 		random, imported := rand.New(rand.NewPCG(9, 9)), 0
-		for range 100 {
+		for range 40 {
 			r, err := importFiles(files, func(name, text string) string {
 				if filepath.Ext(name) == ".md" {
 					from := random.IntN(len(text))

@@ -189,6 +189,8 @@ func (p *plan) own(s *step, at place, name string) {
 	clean := path.Clean(name)
 	if top, _, _ := strings.Cut(clean, "/"); name == "" || !fs.ValidPath(clean) || top == "~" || top == ".git" || clean[0] == '!' || !doublestar.ValidatePattern(clean) {
 		p.note(at, "the path %q, which is not one that a step can write", name)
+	} else if p.Project.Ignored != nil && !p.inProject(clean) && p.Project.Ignored(clean) {
+		p.note(at, "the path %q, which git ignores, so that no step can deliver it", name)
 	} else if !slices.Contains(s.writes, clean) {
 		s.writes = append(s.writes, clean)
 	}

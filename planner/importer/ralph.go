@@ -30,7 +30,10 @@ func readRalph(p *plan, root *node) error {
 		p.expectAll(s, story.peek("acceptanceCriteria", "acceptance", "criteria"))
 		s.dependOn(story, "", "dependsOn", "dependencies", "blockedBy")
 		stated = stated || len(s.dependencies) > 0
-		priority[s] = rank(story.get("priority"))
+		given := story.get("priority")
+		if priority[s] = rank(given); given != "" && math.IsInf(priority[s], 1) {
+			p.note(story.peek("priority").place, "the priority %q of %s, which is no number; the story comes last", excerpt(given), excerpt(label))
+		}
 		s.say(story.rest())
 	}
 	slices.SortStableFunc(p.steps, func(a, b *step) int { return cmp.Compare(priority[a], priority[b]) })

@@ -98,7 +98,7 @@ func (p *plan) readTask(s *step, task *node, prefix, topID, id string) {
 	subtasks := task.peek("subtasks").objects()
 	s.say(task.rest())
 	for i, subtask := range subtasks {
-		subID := id + "." + plainNumber(strings.TrimPrefix(cmp.Or(subtask.get("id"), fmt.Sprint(i+1)), id+"."))
+		subID := id + "." + plainNumber(strings.TrimPrefix(plainNumber(cmp.Or(subtask.get("id"), fmt.Sprint(i+1))), id+"."))
 		if !p.cancelled(subtask, prefix+subID) {
 			title := subtask.get("title")
 			s.say("## Subtask " + subID + ": " + title)
