@@ -12,7 +12,7 @@ import (
 const (
 	maxBytes     = 4 << 20
 	maxDepth     = 100 // brackets
-	workPerToken = 60  // tokens looked ahead at; real code needs a tenth of this
+	workPerToken = 60  // tokens looked ahead at, on average
 )
 
 // span is a half-open range of tokens.
