@@ -1,0 +1,239 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// TestRandomGraphs applies random edits to random graphs, and holds each run
+// to a model that knows nothing of keys: it works out every file from scratch.
+// Checks are weak on purpose, so that a wrong skip shows as a wrong file.
+func TestRandomGraphs(t *testing.T) {
+	seeds := 10
+	if os.Getenv("HARNESS_SLOW") == "1" {
+		seeds = 150
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
+			t.Parallel()
+			m := newModel(uint64(seed))
+			serial, parallel := newWorld(t), newWorld(t)
+			both := []*world{serial, parallel}
+			for _, w := range both {
+				w.write("../agent/default.sh", `mkdir -p out; echo "ok $(grep -o '^Say .*') $(head -1 "$INPUT")" >"out/$ID"; echo "$ID" >>"$WORK/paid"`)
+			}
+			for round := range 6 {
+				for range min(round, 1) * (1 + m.IntN(3)) {
+					m.edit(both)
+				}
+				for _, w := range both {
+					m.save(w)
+				}
+				serial.harness(0, "apply", "-j", "1")
+				parallel.harness(0, "apply", "-j", "4")
+				for _, w := range both {
+					w.harness(0, "plan", "--check")
+					m.check(w)
+				}
+				if a, b := serial.files(), parallel.files(); !maps.Equal(a, b) {
+					t.Fatalf("-j changed the result:\n%v\n%v\n%s", a, b, m)
+				}
+				m.remember(serial)
+			}
+		})
+	}
+}
+
+type modelStep struct {
+	id, name, kind string
+	words          int
+	input          string
+	needs          []*modelStep
+	writesAll      bool
+
+	recorded string          // the intent that it was last built for
+	built    map[string]bool // every one whose work the store has
+	damage   string          // "", "broken" or "deleted"
+}
+
+type model struct {
+	*rand.Rand
+	steps  []*modelStep
+	inputs map[string]int
+	log    []string
+}
+
+func newModel(seed uint64) *model {
+	m := &model{Rand: rand.New(rand.NewPCG(seed, 1)), inputs: map[string]int{"in/0": 0, "in/1": 0, "in/2": 0}}
+	for range 4 + m.IntN(4) {
+		m.addStep()
+	}
+	return m
+}
+
+func (m *model) addStep() {
+	s := &modelStep{id: fmt.Sprint("s", len(m.steps)), input: fmt.Sprint("in/", m.IntN(3)), built: map[string]bool{}}
+	s.name, s.kind, s.writesAll = s.id, []string{"agent", "agent", "command", "gate"}[m.IntN(4)], m.IntN(3) == 0
+	for _, earlier := range m.steps {
+		if m.IntN(3) == 0 {
+			s.needs = append(s.needs, earlier)
+			if earlier.kind != "gate" && m.IntN(2) == 0 {
+				s.input = earlier.output()
+			}
+		}
+	}
+	m.steps = append(m.steps, s)
+}
+
+func (s *modelStep) output() string {
+	if s.kind == "command" {
+		return "gen/" + s.id
+	}
+	return "out/" + s.id
+}
+
+func (s *modelStep) isBelowCommand() bool {
+	return slices.ContainsFunc(s.needs, func(need *modelStep) bool { return need.kind == "command" || need.isBelowCommand() })
+}
+
+// sources are the files that a command reads without naming them as inputs.
+func (s *modelStep) sources() (paths []string) {
+	for _, need := range s.needs {
+		if need.kind == "gate" {
+			paths = append(paths, need.sources()...)
+		} else {
+			paths = append(paths, need.output())
+		}
+	}
+	return paths
+}
+
+func (m *model) String() string { return strings.Join(m.log, "\n") + "\n" + m.harnessfile() }
+
+func (m *model) harnessfile() string {
+	text := scriptedAgentBlock
+	for _, s := range m.steps {
+		var needs []string
+		for _, need := range s.needs {
+			needs = append(needs, "step."+need.name)
+		}
+		text += fmt.Sprintf("step %q {\nneeds = [%s]\n", s.name, strings.Join(needs, ", "))
+		writes, check := fmt.Sprintf("%q", s.output()), "grep -q ^ok "+s.output()
+		switch s.kind {
+		case "agent":
+			if s.writesAll && s.isBelowCommand() {
+				writes = `"**", "!gen"`
+			} else if s.writesAll {
+				writes = `"**"`
+			}
+			text += fmt.Sprintf("prompt = \"Say %s v%d\"\nenv = { ID = %q, INPUT = %q }\n", s.id, s.words, s.id, s.input)
+		case "command":
+			text += fmt.Sprintf("run = \"mkdir -p gen; echo ok v%d $(head -qn1 %s %s) >%s\"\n", s.words, s.input, strings.Join(s.sources(), " "), s.output())
+		default:
+			check = fmt.Sprintf("ls %s # v%d", strings.Join(s.sources(), " "), s.words)
+		}
+		if s.kind != "gate" {
+			text += fmt.Sprintf("inputs = [%q]\nwrites = [%s]\n", s.input, writes)
+		}
+		text += fmt.Sprintf("verify {\ncheck \"weak\" { run = %q }\n}\n}\n", check)
+	}
+	return text
+}
+
+func (m *model) save(w *world) {
+	w.write("Harnessfile", m.harnessfile())
+	for path, version := range m.inputs {
+		w.write(path, fmt.Sprintf("%s@%d\n", path, version))
+	}
+}
+
+// edit draws from few versions, so that many edits are reverts.
+func (m *model) edit(worlds []*world) {
+	s, other := m.steps[m.IntN(len(m.steps))], m.steps[m.IntN(len(m.steps))]
+	kind := []string{"reword", "reword", "input", "input", "rename", "swap names", "add", "harmless", "broken", "deleted", "clone"}[m.IntN(11)]
+	m.log = append(m.log, kind+" "+s.id)
+	switch kind {
+	case "reword":
+		s.words = m.IntN(3)
+	case "input":
+		m.inputs[fmt.Sprint("in/", m.IntN(3))] = m.IntN(3)
+	case "rename":
+		s.name = fmt.Sprintf("%s_%d", s.id, len(m.log))
+	case "swap names":
+		s.name, other.name = other.name, s.name
+	case "add":
+		m.addStep()
+	case "clone":
+		for _, w := range worlds {
+			w.reclone()
+		}
+		for _, s := range m.steps {
+			clear(s.built)
+		}
+	default:
+		for _, w := range worlds {
+			if text := w.read(s.output()); text != "" && kind == "harmless" {
+				w.write(s.output(), text+"a note\n")
+			} else if text != "" && kind == "broken" {
+				w.write(s.output(), "broken\n")
+				s.damage = kind
+			} else if text != "" {
+				w.remove(s.output())
+				s.damage = kind
+			}
+		}
+	}
+}
+
+func (s *modelStep) intent(w *world) string { return fmt.Sprint(s.words, w.read(s.input)) }
+
+func (m *model) check(w *world) {
+	want := map[string]string{}
+	for path, version := range m.inputs {
+		want[path] = fmt.Sprintf("%s@%d", path, version)
+	}
+	paid := map[string]int{}
+	for id := range strings.FieldsSeq(w.read("../paid")) {
+		paid[id]++
+	}
+	w.write("../paid", "")
+	for _, s := range m.steps {
+		switch s.kind {
+		case "gate":
+			continue
+		case "command":
+			want[s.output()] = fmt.Sprintf("ok v%d %s", s.words, want[s.input])
+			for _, source := range s.sources() {
+				want[s.output()] += " " + want[source]
+			}
+		default:
+			want[s.output()] = fmt.Sprintf("ok Say %s v%d %s", s.id, s.words, want[s.input])
+			least, most := 0, 1 // saved work may spare the call
+			if intent := s.intent(w); intent == s.recorded && s.damage == "" {
+				most = 0
+			} else if intent != s.recorded && !s.built[intent] {
+				least = 1
+			}
+			if paid[s.id] < least || paid[s.id] > most {
+				w.t.Fatalf("%s had %d calls, want %d to %d\n%s\n%s", s.id, paid[s.id], least, most, w.transcript.String(), m)
+			}
+		}
+		if got, _, _ := strings.Cut(w.read(s.output()), "\n"); got != want[s.output()] {
+			w.t.Fatalf("%s is %q, want %q\n%s\n%s", s.output(), cmp.Or(got, "missing"), want[s.output()], w.transcript.String(), m)
+		}
+	}
+}
+
+func (m *model) remember(w *world) {
+	m.log = append(m.log, "apply")
+	for _, s := range m.steps {
+		s.recorded, s.damage = s.intent(w), ""
+		s.built[s.recorded] = true
+	}
+}
