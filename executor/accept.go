@@ -75,6 +75,10 @@ func (t *task) adopt(ctx context.Context) (planner.Pass, ending, error) {
 		t.attemptFinished(&failed, nil)
 		return pass, t.failure(failed.Summary, "harness apply "+shellWord(t.step.Name)), nil
 	}
+	if unapproved := t.acceptApproval(); unapproved != nil {
+		t.attemptFinished(unapproved, nil)
+		return pass, t.failure(unapproved.Summary, "harness accept "+shellWord(t.step.Name)), nil
+	}
 	verdict, err := t.prove(ctx, &candidate{task: t, base: tree, tree: tree, asIs: true, adopt: !t.decision.HadOutputs}, true, true)
 	if err != nil {
 		return pass, ending{}, err

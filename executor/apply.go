@@ -56,7 +56,7 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 	if err != nil {
 		return nil, err
 	}
-	hasWork := slices.ContainsFunc(plan.Steps, func(s planner.StepPlan) bool { return s.Action != planner.Skip })
+	hasWork := slices.ContainsFunc(plan.Steps, func(s planner.StepPlan) bool { return s.Action != planner.Skip }) || r.owesForcedWork(plan)
 	if hasWork {
 		if err := errors.Join(r.findAgents(plan), r.prepare(ctx)); err != nil {
 			return nil, err
@@ -71,9 +71,7 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 		}
 		return r.finish(ctx, r.line.deliverLock(ctx))
 	}
-	ctx, cancel := r.withTimeBudget(ctx)
-	defer cancel()
-	return r.finish(ctx, r.settle(ctx))
+	return r.settleWithPeople(ctx)
 }
 
 // findAgents looks for every program that the run may need, if it is sure to

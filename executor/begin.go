@@ -48,6 +48,9 @@ func (r *run) begin(plan *planner.Result, keep bool) error {
 			return errors.Join(err, r.journal.Close())
 		}
 	}
+	if err := r.enter(); err != nil {
+		return errors.Join(err, r.journal.Close())
+	}
 	start := r.openBudget()
 	start.Command, start.Dir, start.File, start.Parallelism = r.command, r.project.Dir, r.project.File, r.options.Parallelism
 	start.Continued = r.earlier.ID != ""
@@ -65,7 +68,7 @@ func (r *run) begin(plan *planner.Result, keep bool) error {
 }
 
 func (r *run) openBudget() journal.Start {
-	r.budget = r.project.Budget
+	r.budget = r.raisedEarlier(r.project.Budget)
 	given := r.options.MaxUSD
 	if given == nil && r.earlier.Start.MaxUSDGiven {
 		given = r.earlier.Start.MaxUSD

@@ -50,7 +50,7 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 	if landed, err := b.replay(ctx); landed || err != nil {
 		built.message = "its saved work passed, so no generator was called"
 		return built, err
-	} else if b.failed != nil && b.failed.Status == finding.Unsure {
+	} else if b.failed != nil && b.failed.Status == finding.Unsure && len(t.state.told.guidance) == 0 {
 		return t.inconclusive(b.failed), nil
 	}
 	if t.step.Kind == lang.CommandStep {
@@ -58,8 +58,8 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 	} else if err := b.preflight(ctx); err != nil {
 		return ending{}, err
 	}
-	t.attempt = b.attemptsSpent()
-	if t.attempt >= mostAttempts(t.step) {
+	t.attempt = max(b.attemptsSpent(), t.state.told.spent)
+	if t.attempt >= t.lastAttempt() {
 		return t.failure("it has used all of its attempts in this run", "harness apply --new-run"), nil
 	}
 	for {
@@ -140,6 +140,9 @@ func (b *build) try(ctx context.Context) (*candidate, error) {
 func (b *build) proveAndLand(ctx context.Context, c *candidate) error {
 	verdict, err := b.prove(ctx, c, true, true)
 	if b.failed = verdict.Failed(); err != nil || b.failed != nil {
+		return err
+	}
+	if b.failed, err = b.approval(ctx, c); err != nil || b.failed != nil {
 		return err
 	}
 	b.failed, err = b.line.land(ctx, c)

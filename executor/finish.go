@@ -49,6 +49,7 @@ func (r *run) finish(ctx context.Context, fault error) (*Result, error) {
 		e.Status, e.Message, e.Next = journal.Paused, paused.message, paused.next
 	}
 	e.Open = r.command == "apply" && (fault != nil || stopped != nil || paused != nil || r.leavesEarlierWork())
+	r.leaveWord(e)
 	r.emit(e)
 	return &Result{Run: r.journal.ID(), Status: e.Status, USD: e.USD, Steps: e.Steps}, errors.Join(fault, r.journal.Close())
 }

@@ -78,10 +78,12 @@ func (t *task) runCommand(ctx context.Context, checkout *workspace.Checkout) (cr
 	t.phase("running")
 	output := proc.NewCapture(64<<10, 192<<10)
 	spec := checkout.Shell(t.step.Run, t.step.Env)
-	spec.Stdout, spec.Stderr = output, output
+	watched, stopMonitor := t.monitored(ctx, output)
+	spec.Stdout, spec.Stderr = watched, watched
 	timed, stop := t.timed(ctx)
 	exit, err := proc.Run(timed, spec)
 	err = stop(err)
+	stopMonitor()
 	e := Event{Type: journal.CommandFinished, Status: journal.Passed}
 	if text := output.String(); text != "" {
 		e.Output = t.journal.Attach("output.txt", []byte(text))
@@ -148,12 +150,12 @@ func (b *build) save(ctx context.Context, start *repo.Tree, answer string, finis
 		return nil, err
 	}
 	result := start.With(insideProject(captured))
-	work := b.planner.NewWork(b.node, b.decision.Intent)
+	work := b.planner.NewWork(b.node, b.workIntent())
 	work.Finished, work.Extends = finished, b.state.landed
 	work.Report = journal.NewMasker(b.secrets).Text(clip(strings.TrimSpace(answer), longestReport))
 	changes := repo.Diff(b.base, result)
 	// Work that was stopped before it began must not hide what was saved before it.
-	if (b.step.Kind != lang.CommandStep || b.step.Once) && (finished || len(captured) > 0) {
+	if (!b.runsAgain() || b.step.Approve) && (finished || len(captured) > 0) {
 		whole := b.planner.Snapshot.Whole
 		if work, err = b.planner.Shelf.Save(work, whole(b.base), whole(result)); err != nil {
 			return nil, err
@@ -177,7 +179,8 @@ func (b *build) announce(ctx context.Context, c *candidate) error {
 		if err != nil {
 			return err
 		}
-		if e.Commit = c.work.Commit.ID.String(); len(patch) > 0 && len(patch) <= largestPatch {
+		b.work = c.work.Commit.ID.String()
+		if e.Commit = b.work; len(patch) > 0 && len(patch) <= largestPatch {
 			e.Patch = b.journal.Attach("change.patch", patch)
 		}
 	}

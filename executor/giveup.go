@@ -49,7 +49,7 @@ func (b *build) afterFailure(ctx context.Context, c *candidate) (end ending, ove
 	}
 
 	again := "harness apply " + shellWord(b.step.Name)
-	if b.attempt >= mostAttempts(b.step) {
+	if b.attempt >= b.lastAttempt() {
 		return b.failure(why, again), true, nil
 	}
 	// A crash may not happen again, and a stronger agent may get further.

@@ -147,6 +147,7 @@ func (t *task) concludeStale(ctx context.Context, failed *finding.Layer, err err
 		return nil
 	}
 	t.conclude(t.node, end)
+	t.followUp(end)
 	return err
 }
 

@@ -38,6 +38,8 @@ type briefing struct {
 	Reasons    []planner.Reason
 	Difference string
 
+	Guidance []string // a person's words
+
 	Attempt    int
 	Started    []string // the files that earlier work has changed
 	Unfinished bool
@@ -55,7 +57,7 @@ func (b *build) prompt(ctx context.Context) (string, error) {
 		Step: step, Protected: slices.Concat(step.Protect, step.Inputs, b.project.Sources), Checks: step.Checks,
 		Services: verifiers.ServiceHelp(step), Again: b.decision.HadOutputs && !b.repair, Repair: b.repair, Reasons: b.reasons,
 		Attempt: b.attempt, Started: listed(repo.ChangedPaths(b.start)), Unfinished: b.unfinished,
-		SetAside: clip(b.setAside, longestDifference), Failed: b.failed, Dropped: listed(b.dropped),
+		SetAside: clip(b.setAside, longestDifference), Failed: b.failed, Dropped: listed(b.dropped), Guidance: b.state.told.guidance,
 	}
 	for _, other := range b.alsoWritable(b.node, b.decision) {
 		brief.AlsoWrites = append(brief.AlsoWrites, other.Step.Writes...)

@@ -12,7 +12,7 @@ import (
 // replay tries the step's saved work before any generator is called. If that
 // does not land, it is what the first attempt starts from.
 func (b *build) replay(ctx context.Context) (landed bool, err error) {
-	work, err := b.planner.Replayable(b.node, b.decision)
+	work, err := b.replayable()
 	if work == nil || err != nil {
 		return false, err
 	}

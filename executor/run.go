@@ -40,6 +40,7 @@ type run struct {
 	earlier *journal.Run // what the run did before it was continued
 	budget  lang.Budget
 	ledger  *budget.Ledger
+	people  people
 
 	lastCall  atomic.Int64
 	said      sync.Map // messages that are given once
@@ -93,6 +94,9 @@ func openExclusive(ctx context.Context, command string, project *lang.Project, o
 	if err == nil {
 		err = r.planner.Snapshot.CheckIdle()
 	}
+	if err == nil {
+		err = r.readDesk()
+	}
 	if err != nil {
 		lock.Close()
 		return nil, err
@@ -136,6 +140,9 @@ func (r *run) close() {
 	}
 	if r.lock != nil {
 		r.lock.Close()
+	}
+	if r.people.leave != nil { // last, so that whoever waits for this can start another run
+		r.people.leave()
 	}
 }
 

@@ -21,7 +21,9 @@ type stepState struct {
 	ending
 	passedAs journal.Outcome // its outcome before its verdict went stale
 	force    bool
+	told     told
 	builds   int
+	resumed  int           // times that a person's answer had it taken again
 	attempts int           // in this apply
 	worked   time.Duration // against its time budget
 	landed   string        // its last work, for as long as delivery is stopped
@@ -83,7 +85,7 @@ func (r *run) schedule(parent context.Context, nodes []*dag.Node) (*round, error
 	}
 	d.arrive(slices.DeleteFunc(slices.Clone(nodes), func(n *dag.Node) bool { return len(n.Needs) > 0 }))
 	for d.startReady(ctx, stop); len(d.running) > 0; d.startReady(ctx, stop) {
-		(<-d.news)()
+		d.awaitNews()
 	}
 	d.group.Wait()
 	if parent.Err() != nil {
@@ -100,6 +102,7 @@ func (d *round) arrive(nodes []*dag.Node) {
 		if d.state(n.Step.Name).isOver() {
 			continue
 		}
+		d.takeEarlierAnswer(n)
 		decision, idle := d.decide(n)
 		if idle {
 			nodes = append(nodes, d.release(n)...)
@@ -120,7 +123,7 @@ func (d *round) arrive(nodes []*dag.Node) {
 // gone stale holds up no other step, and is left for the end.
 func (d *round) decide(n *dag.Node) (decision planner.Decision, idle bool) {
 	state, tip := d.state(n.Step.Name), d.line.tip()
-	decision = d.planner.Decide(n, tip, state.force)
+	decision = d.planner.Decide(n, tip, state.force || state.told.forced)
 	if decision.Action == planner.Skip {
 		state.conclude(ending{outcome: journal.Skipped})
 		return decision, true
@@ -200,6 +203,7 @@ func (d *round) start(ctx context.Context, stop context.CancelCauseFunc, w *wait
 				*state = t.state
 				state.force = false
 				d.conclude(w.node, end)
+				t.followUp(end)
 				switch {
 				case err != nil:
 					stop(err)

@@ -32,6 +32,12 @@ type task struct {
 	reasons []planner.Reason
 	attempt int  // 0 while no generator is involved
 	repair  bool // it has passed before with this intent
+
+	began    time.Time
+	building bool              // it got as far as building
+	work     string            // the commit of its newest saved work
+	question *journal.Question // begun by whatever ended it; followUp asks it
+	aside    bool              // it works beside the step, and has no say in its phase
 }
 
 // An ending is a step's outcome, with what the user should know and do.
@@ -56,7 +62,7 @@ func pause(message string, next ...string) error {
 }
 
 func (r *run) newTask(n *dag.Node, decision planner.Decision, state stepState) *task {
-	return &task{run: r, node: n, step: n.Step, decision: decision, state: state, base: r.line.tip()}
+	return &task{run: r, node: n, step: state.told.budgeted(n.Step), decision: decision, state: state, base: r.line.tip(), began: time.Now()}
 }
 
 // execute returns an error only for what must stop the whole run.
@@ -79,7 +85,7 @@ func (t *task) bringToPass(ctx context.Context) (ending, error) {
 		}
 		broken, t.repair = verdict.Failed(), true
 		switch {
-		case broken.Status == finding.Unsure:
+		case broken.Status == finding.Unsure && len(t.state.told.guidance) == 0:
 			return t.inconclusive(broken), nil
 		case len(t.step.Writes) == 0:
 			return t.failure(summaryOf(broken)), nil
@@ -87,10 +93,14 @@ func (t *task) bringToPass(ctx context.Context) (ending, error) {
 			return t.failure(summaryOf(broken)+", and --no-repair was given", "harness apply "+shellWord(t.step.Name)), nil
 		}
 	}
-	if t.state.builds++; t.state.builds > 3 {
+	if why := t.state.told.refusal; why != "" && !t.isNamed() {
+		return refused(t.step.Name, why), nil
+	}
+	if t.state.builds++; t.state.builds-t.state.resumed > 3 {
 		return t.failure("it does not settle: it was built three times in this run, and each time other steps gave it more to do (" +
 			t.reasons[0].Message + ")"), nil
 	}
+	t.building = true
 	return t.build(ctx, broken)
 }
 
@@ -133,13 +143,17 @@ func (t *task) endingOf(ctx context.Context, err error) (ending, error) {
 	case ctx.Err() != nil:
 		return ending{outcome: journal.NotRun, message: "it was stopped; what it had made is saved"}, nil
 	case errors.Is(err, errStepTime):
+		t.ranOut(journal.AskStepBudget, lang.Budget{Time: t.step.Budget.Time})
 		return t.failure(fmt.Sprintf("it ran past its time budget of %s", t.step.Budget.Time)), nil
 	case errors.Is(err, budget.ErrStep):
+		t.ranOut(journal.AskStepBudget, lang.Budget{USD: t.step.Budget.USD, Tokens: t.step.Budget.Tokens})
 		return t.failure("it ran past its own budget" + limitsOf(t.step.Budget) + "; what it had made is saved"), nil
 	case errors.Is(err, budget.ErrRun):
-		end := ending{journal.StepPaused, "the run's budget" + limitsOf(t.budget) + " is spent; what was made is saved", []string{"harness apply --new-run"}}
-		if t.budget.USD != nil {
-			end.next = []string{fmt.Sprintf("harness apply --max-usd %g", max(2**t.budget.USD, 1)), end.next[0]}
+		limit := t.ledger.Limit()
+		t.ranOut(journal.AskRunBudget, limit)
+		end := ending{journal.StepPaused, "the run's budget" + limitsOf(limit) + " is spent; what was made is saved", []string{"harness apply --new-run"}}
+		if limit.USD != nil {
+			end.next = []string{fmt.Sprintf("harness apply --max-usd %g", max(2**limit.USD, 1)), end.next[0]}
 		}
 		return end, nil
 	}
@@ -197,7 +211,11 @@ func (t *task) emit(e Event) {
 	t.run.emit(e)
 }
 
-func (t *task) phase(name string) { t.emit(Event{Type: journal.StepPhase, Phase: name}) }
+func (t *task) phase(name string) {
+	if !t.aside {
+		t.emit(Event{Type: journal.StepPhase, Phase: name})
+	}
+}
 
 func (t *task) report(layer finding.Layer) { t.emit(Event{Type: journal.LayerFinished, Layer: &layer}) }
 
@@ -206,6 +224,8 @@ func (t *task) attemptFinished(failed *finding.Layer, err error) {
 	switch _, setupFailed := errors.AsType[*workspace.SetupError](err); {
 	case errors.Is(err, errStepTime) || errors.Is(err, budget.ErrStep) || setupFailed:
 		e.Status, e.Message = journal.Failed, firstLine(err.Error())
+	case t.question != nil && t.question.Kind == journal.AskApproval:
+		e.Status, e.Message = journal.Paused, err.Error()
 	case err != nil:
 		e.Status = journal.Interrupted
 	case failed != nil && failed.Status == finding.Unsure:

@@ -7,14 +7,10 @@ import "github.com/hashicorp/hcl/v2"
 // name of a top-level block.
 func planned() map[string]string {
 	return map[string]string{
-		"harness.notify":     "Notifications are",
-		"step.approve":       "Approvals are",
-		"step.monitor":       "Monitors are",
-		"step.monitor_every": "Monitors are",
-		"step.shares":        "Files shared between parallel steps are",
-		"step.result":        "Results of steps are",
-		"step.when":          "Conditional steps are",
-		"module":             "Modules are",
+		"step.shares": "Files shared between parallel steps are",
+		"step.result": "Results of steps are",
+		"step.when":   "Conditional steps are",
+		"module":      "Modules are",
 	}
 }
 

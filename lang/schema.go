@@ -115,8 +115,8 @@ var schema = sync.OnceValue(func() *blockSpec {
 		{"requires", texts(), nil, "Capabilities that its agents, its evaluator and their fallbacks must have."},
 		{"data", data, nil, "Overrides the project's. In a private project, `\"public\"` needs `reads`."},
 		{"retry_context", oneOf("fresh", "resume"), "fresh", "Whether a retry continues the agent's conversation."},
-		{"approve", boolean(), false, "Holds its verified change until a person approves it."},
-		{"monitor", reference("agent"), nil, "An agent that reads a long command's output as it runs."},
+		{"approve", boolean(), false, "Holds its verified change until a person [approves](overnight.md#approvals) it."},
+		{"monitor", reference("agent"), nil, "An agent that [reads](overnight.md#monitors) a long command's output as it runs."},
 		{"monitor_every", duration(), 5 * time.Minute, "How often the monitor reads."},
 	}, []*blockSpec{contract, verify, {"budget", "Bounds the step, in every role.", single, []attrSpec{
 		{"usd", amount(), nil, "US dollars."},
@@ -130,7 +130,7 @@ var schema = sync.OnceValue(func() *blockSpec {
 			{"parallelism", count(1), int64(4), "How many steps run at once."},
 			{"shell", program(), []string{"sh", "-ec"}, "What runs commands. The command is one more argument."},
 			{"data", data, "private", "Whether agents for public data may see the project."},
-			{"notify", script(), nil, "A command that gets each inbox item as JSON on standard input."},
+			{"notify", script(), nil, "A command that gets each [inbox](overnight.md#the-inbox) item as JSON on standard input."},
 			{"sandbox", sandboxMode, nil, "Short for a `sandbox` block with only `mode`."},
 		}, []*blockSpec{{"sandbox", "How processes are confined.", single, []attrSpec{
 			{"mode", sandboxMode, "guard", "`guard` protects the working tree; `strict` also the rest of the machine."},

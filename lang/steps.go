@@ -180,6 +180,12 @@ func (v view) step(name string) *Step {
 			v.errorf(v.at("once"), "Invalid `once`", "A gate builds nothing, so there is nothing to do once. Add `prompt` or `run`, or remove `once`.")
 		}
 		s.Once = false
+		if len(s.Writes) == 0 && !v.result("writes").bad {
+			if s.Approve && v.own("approve") && !v.block.damaged {
+				v.errorf(v.at("approve"), "Invalid `approve`", "A gate without `writes` changes nothing, so there is nothing to approve. Put `approve` on the steps whose changes should wait.")
+			}
+			s.Approve = false
+		}
 	}
 	v.loadProof(s)
 	v.assignAgents(s)

@@ -53,14 +53,14 @@ func (d Desk) Answer(id string, a journal.Answer) (journal.Answer, error) {
 }
 
 func check(q journal.Question, a journal.Answer) error {
-	reachesAgent := q.Step != "" && (a.Choice == journal.Reject || a.Choice == journal.Retry || a.Choice == journal.Raise)
+	reachesAgent := q.Step != "" && !q.NoAgent && (a.Choice == journal.Retry || a.Choice == journal.Raise)
 	switch {
 	case !slices.Contains(q.Choices, a.Choice):
 		return fmt.Errorf("%q does not answer this question, whose choices are %v: %s", a.Choice, q.Choices, q.Message)
 	case a.Choice == journal.Reject && a.Feedback == "":
 		return errors.New("a rejection needs feedback, which the next attempt gets")
-	case a.Feedback != "" && !reachesAgent:
-		return errors.New("feedback goes only with rejecting or retrying a step, or raising a step's budget")
+	case a.Feedback != "" && !reachesAgent && a.Choice != journal.Reject:
+		return errors.New("feedback goes only with a rejection, or with retrying a step that an agent builds")
 	case len(a.Feedback) > LongestFeedback:
 		return fmt.Errorf("the feedback is over %d KiB; put it in a file of the project, and name that", LongestFeedback>>10)
 	case a.Choice == journal.Raise:

@@ -52,13 +52,13 @@ func (m *Masker) Text(s string) string {
 	return m.replacer.Replace(s)
 }
 
-// event masks a copy of e. It walks every field, so that a new one is covered
-// unless isIdentifier names it.
-func (m *Masker) event(e Event) Event {
+// Mask masks a copy of an event, or of a part of one. It walks every field, so
+// that a new one is covered unless isIdentifier names it.
+func Mask[T any](m *Masker, value T) T {
 	if m != nil {
-		m.walk(reflect.ValueOf(&e).Elem())
+		m.walk(reflect.ValueOf(&value).Elem())
 	}
-	return e
+	return value
 }
 
 func (m *Masker) walk(v reflect.Value) {
@@ -97,6 +97,7 @@ func isIdentifier(owner, field string) bool {
 	switch owner + "." + field {
 	case "Event.Step", "Event.Intent", "Event.Commit", "Event.Action", "Event.Phase",
 		"Event.Prompt", "Event.Output", "Event.Patch",
+		"Question.ID", "Question.Run", "Question.Step", "Question.Work", "Question.Patch",
 		"Start.Command", "Start.Snapshot",
 		"PlannedStep.Name", "PlannedStep.Kind", "PlannedStep.Needs", "PlannedStep.Action",
 		"StepResult.Name", "Reason.Kind", "Layer.Name", "Item.Step", "Evidence.Screenshot":

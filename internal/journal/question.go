@@ -55,11 +55,14 @@ type Question struct {
 	Message string       `json:"message"`
 	Asked   time.Time    `json:"asked"`
 
-	Work   string   `json:"work,omitempty"`   // the commit of the step's saved work, in the store
-	Forced bool     `json:"forced,omitempty"` // the step was built only because of --force
-	Files  []string `json:"files,omitempty"`  // approval: what the change touches
-	Patch  string   `json:"patch,omitempty"`  // approval: an attachment of Run
-	Limits Limits   `json:"limits,omitzero"`  // budgets: those that may have run out
+	Work   string `json:"work,omitempty"`   // the commit of the step's saved work, in the store
+	Forced bool   `json:"forced,omitempty"` // the step was built only because of --force
+	// NoAgent marks a step that no agent builds, so that feedback reaches none.
+	NoAgent bool `json:"no_agent,omitempty"`
+
+	Files  []string `json:"files,omitempty"` // approval: what the change touches
+	Patch  string   `json:"patch,omitempty"` // approval: an attachment of Run
+	Limits Limits   `json:"limits,omitzero"` // budgets: those that may have run out
 }
 
 // Limits are the bounds of a budget. A nil or zero field says nothing.

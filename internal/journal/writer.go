@@ -111,7 +111,7 @@ func (w *Writer) Dir() string { return w.dir }
 
 // Emit numbers, masks and stores an event, and hands it to the listener.
 func (w *Writer) Emit(e Event) {
-	e = w.mask.event(e)
+	e = Mask(w.mask, e)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.seq++
