@@ -22,6 +22,7 @@ func (a *app) commands() []*cobra.Command {
 		a.importCommand(),
 		a.validateCommand(),
 		a.fmtCommand(),
+		a.amendCommand(),
 
 		a.planCommand(),
 		a.applyCommand(),

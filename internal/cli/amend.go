@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/lang"
+	"harness.example/harness/planner/draft"
+)
+
+func (a *app) amendCommand() *cobra.Command {
+	var yes, dryRun bool
+	cmd := &cobra.Command{
+		Use:     "amend STEP",
+		GroupID: groupWrite,
+		Short:   "Apply a reviewer's proposal for a criterion that it found at fault",
+		Long: `When a criterion fails twice, a reviewer says whether the criterion is what is
+wrong. This shows its newest proposal for the step, and writes it into the
+Harnessfile, keeping comments and layout. At a terminal it asks first.`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeSteps,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.amend(cmd.Context(), args[0], yes, dryRun)
+		},
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the difference, and write nothing")
+	return cmd
+}
+
+func (a *app) amend(ctx context.Context, name string, yes, dryRun bool) error {
+	project, err := a.load()
+	if err != nil {
+		return err
+	}
+	step, proposal, err := a.newestAmendment(ctx, project, name)
+	if err != nil {
+		return err
+	}
+	if !a.json {
+		a.out.Amendment(step.Name, proposal)
+	}
+	options, _ := a.loadOptions()
+	edits, shared, err := draft.Amend(options, project, step, proposal)
+	if err != nil {
+		return err
+	}
+	if !a.json {
+		a.out.Patch("", edits.Diff())
+	}
+	if len(shared) > 0 {
+		a.err.Warn("The change also holds for " + strings.Join(shared, ", ") + ".")
+	}
+	write := len(edits) > 0 && !dryRun
+	if ask := a.questions(); write && !yes && ask.AtTerminal {
+		if write, err = ask.Confirm(ctx, "Amend the criterion?"); err != nil {
+			return err
+		}
+	}
+	if write {
+		if err := edits.Write(project.Dir); err != nil {
+			return err
+		}
+	}
+	switch {
+	case a.json:
+		return a.out.JSON(map[string]any{
+			"version": jsonVersion, "step": step.Name, "amendment": proposal, "diff": a.out.Mask.Text(edits.Diff()), "written": write,
+		})
+	case write:
+		a.out.Line("Amended %s.", a.file)
+	case len(edits) == 0:
+		a.out.Line("The criterion already says that.")
+	default:
+		a.out.Line("Nothing was written.")
+		return nil
+	}
+	a.out.Next("harness apply " + console.Quote(step.Name))
+	return nil
+}
+
+func (a *app) newestAmendment(ctx context.Context, project *lang.Project, name string) (*lang.Step, journal.Amendment, error) {
+	var none journal.Amendment
+	named, _, err := project.Select([]string{name})
+	if err != nil {
+		return nil, none, err
+	}
+	runsDir, err := a.runsDir(ctx)
+	if err != nil {
+		return nil, none, err
+	}
+	ids, err := journal.Runs(runsDir)
+	if err != nil {
+		return nil, none, err
+	}
+	for _, id := range slices.Backward(ids) {
+		events, err := journal.Read(runsDir, id)
+		if err != nil {
+			return nil, none, err
+		}
+		for _, e := range slices.Backward(events) {
+			if step := project.Step(e.Step); e.Type == journal.AmendmentProposed && e.Amendment != nil && slices.Contains(named, step) {
+				return step, *e.Amendment, nil
+			}
+		}
+	}
+	return nil, none, fmt.Errorf("no reviewer has proposed an amendment for %s; one is asked when a criterion fails twice in a run", name)
+}
