@@ -68,6 +68,10 @@ func (t *task) call(ctx context.Context, c call) (agent.Result, error) {
 		}
 		switch failure := result.Failure; failure.Class {
 		case agent.OverBudget:
+			if result.Finished { // the money is gone either way, and the work is whole
+				result.Failure = nil
+				return result, nil
+			}
 			if err := reservation.Refusal(); err != nil || claim.After != nil && result.Usage.Tokens() == 0 && result.Usage.USD == 0 {
 				return result, cmp.Or(err, budget.ErrRun)
 			}

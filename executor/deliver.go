@@ -2,13 +2,11 @@ package executor
 
 import (
 	"context"
-	"slices"
 	"strings"
+	"sync"
 
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
-	"harness.example/harness/lang"
-	"harness.example/harness/planner"
 )
 
 // A workingTree gets each landed step's files. As with make, nothing is
@@ -34,7 +32,7 @@ func (w *workingTree) deliverFiles(ctx context.Context, c *candidate, from, to *
 	if err := p.Snapshot.Deliver(ctx, p.Store, from, to); err != nil {
 		return err
 	}
-	if replaced := w.replacedEdits(c, from, to); len(replaced) > 0 {
+	if replaced := c.replaced; len(replaced) > 0 {
 		words := p.Snapshot.RestoreCommand(p.Store, w.run.line.first, replaced)
 		for i, word := range words {
 			words[i] = shellWord(word)
@@ -45,18 +43,17 @@ func (w *workingTree) deliverFiles(ctx context.Context, c *candidate, from, to *
 	return nil
 }
 
-// replacedEdits leaves out a command's outputs that are as it last left them.
-func (w *workingTree) replacedEdits(c *candidate, from, to *repo.Tree) []string {
-	t, snapshot := c.task, w.run.planner.Snapshot
-	if t.step.Kind == lang.CommandStep && !slices.ContainsFunc(t.reasons, func(r planner.Reason) bool {
-		return r.Kind == "output_changed" || r.Kind == "no_record" || r.Kind == "forced"
-	}) {
-		return nil
-	}
+// replacedEdits lists the user's uncommitted files that the change replaces,
+// less those that are just as the step last wrote them.
+func (c *candidate) replacedEdits() []string {
+	p := c.task.planner
+	written := sync.OnceValue(func() *repo.Tree { return p.LastWritten(c.task.node, c.base) })
 	var replaced []string
-	for _, change := range repo.Diff(from, to) {
-		if users, _ := snapshot.Project.Get(change.Path); users.Same(change.Old) && snapshot.IsUncommitted(change.Path) {
-			replaced = append(replaced, change.Path)
+	for _, change := range c.changes {
+		if users, exists := p.Snapshot.Project.Get(change.Path); exists && users.Same(change.Old) {
+			if own, _ := written().Get(change.Path); !own.Same(users) && p.Snapshot.IsUncommitted(change.Path) {
+				replaced = append(replaced, change.Path)
+			}
 		}
 	}
 	return replaced

@@ -49,6 +49,7 @@ func (l *line) serve(ctx context.Context) (stop func()) {
 // land returns what failed on the merged tree, if the tip has moved.
 func (l *line) land(ctx context.Context, c *candidate) (*finding.Layer, error) {
 	c.task.phase("landing")
+	c.replaced = c.replacedEdits() // before the landing is recorded as what the step last wrote
 	if l.tip() != c.base {
 		c.task.slot.giveUp()
 	}

@@ -13,13 +13,14 @@ import (
 
 // A candidate is a change to a base, on its way to the line.
 type candidate struct {
-	task    *task
-	base    *repo.Tree
-	changes []repo.Change // those within scope
-	dropped []string
-	tree    *repo.Tree // as the next snapshot would see it
-	scope   finding.Layer
-	work    savedwork.Work
+	task     *task
+	base     *repo.Tree
+	changes  []repo.Change // those within scope
+	dropped  []string
+	replaced []string   // uncommitted edits of the user's
+	tree     *repo.Tree // as the next snapshot would see it
+	scope    finding.Layer
+	work     savedwork.Work
 
 	asIs      bool // no generator made it
 	adopt     bool // tests that fail now are taken as preexisting

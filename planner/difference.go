@@ -78,6 +78,30 @@ func (p *Planner) Difference(ctx context.Context, n *dag.Node, tree *repo.Tree, 
 	return p.Store.ReadablePatch(ctx, old, old.With(changes))
 }
 
+// LastWritten returns the files as a step's agent or command last wrote them,
+// as far as that is known. They are nobody's edits.
+func (p *Planner) LastWritten(n *dag.Node, like *repo.Tree) *repo.Tree {
+	kind := proofs.Intent
+	if n.Step.Kind == lang.CommandStep {
+		kind = proofs.Command
+	}
+	p.mu.Lock()
+	last := p.proofs.Newest(kind, n.Step.Name)
+	p.mu.Unlock()
+	if last == nil {
+		return nil
+	}
+	left, err := p.Store.Part(repo.ParseHash(last.Left), like, n.Writes.Roots())
+	if err != nil || kind == proofs.Command {
+		return left
+	}
+	found, err := p.Store.Part(repo.ParseHash(last.Tree), like, n.Writes.Roots())
+	if err != nil {
+		return nil
+	}
+	return (*repo.Tree)(nil).With(repo.Diff(found, left))
+}
+
 // Report is what the generator of a step's recorded work said of it, if that is known.
 func (p *Planner) Report(n *dag.Node) string {
 	p.mu.Lock()

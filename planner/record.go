@@ -98,7 +98,7 @@ func (p *Planner) lineFor(pass Pass) (*lockfile.Record, error) {
 		return line, nil
 	}
 	entry := newEntry(proofs.Intent, step, intent, saw)
-	entry.Words = p.wordsOf(step)
+	entry.Words, entry.Left = p.wordsOf(step), pass.Checked.ID().String()
 	return line, p.proofs.Add(intent.Digest, entry)
 }
 
