@@ -33,6 +33,8 @@ type Options struct {
 	MaxUSD      *float64 // replaces the run's budget
 	// Listen gets every event, in order, from one goroutine at a time.
 	Listen func(Event)
+
+	drafted Drafted
 }
 
 // A Result is how a run ended.

@@ -25,7 +25,9 @@ func (r *run) begin(plan *planner.Result, keep bool) error {
 	options := journal.Options{Listen: r.options.Listen, Mask: r.secrets}
 	var id string
 	var continued bool
-	if r.command == "apply" {
+	if id = r.options.drafted.Run; id != "" {
+		continued = true
+	} else if r.command == "apply" {
 		id, continued = journal.Unfinished(runsDir)
 	}
 	var err error

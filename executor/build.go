@@ -70,6 +70,9 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 		if blocked, ok := errors.AsType[*blockedError](err); ok {
 			t.emit(Event{Type: journal.AttemptFinished, Intent: t.decision.Intent, Status: journal.Stuck, Message: blocked.reason})
 			end := t.failure("its agent is blocked: " + blocked.reason)
+			if t.step.Name == t.step.Block {
+				end.next = append(end.next, "harness draft --refine "+shellWord(t.step.Name))
+			}
 			end.outcome = journal.Blocked
 			return end, nil
 		}

@@ -61,8 +61,9 @@ type round struct {
 	news    chan func()     // from steps, to be run by the round
 	group   conc.WaitGroup
 
-	worked   bool
-	unjudged []*dag.Node
+	worked    bool
+	unjudged  []*dag.Node
+	unrefined []string
 }
 
 type waitingStep struct {
@@ -106,6 +107,10 @@ func (d *round) arrive(nodes []*dag.Node) {
 		decision, idle := d.decide(n)
 		if idle {
 			nodes = append(nodes, d.release(n)...)
+			continue
+		}
+		if d.awaitsRefining(n, decision) {
+			d.unrefined = append(d.unrefined, n.Step.Name)
 			continue
 		}
 		w := &waitingStep{node: n, writes: []glob.Set{n.Writes}}

@@ -40,6 +40,12 @@ func (r *run) settle(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
+		if len(round.unrefined) > 0 {
+			if err := r.refine(ctx, round.unrefined); err != nil {
+				return err
+			}
+			continue
+		}
 		reloaded, err := r.reload(loadedFrom)
 		if err != nil {
 			return err

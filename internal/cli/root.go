@@ -19,6 +19,7 @@ const (
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.initCommand(),
+		a.draftCommand(),
 		a.importCommand(),
 		a.validateCommand(),
 		a.fmtCommand(),

@@ -45,6 +45,10 @@ func (t *Transcript) Listen(e journal.Event) {
 		t.started(cmp.Or(e.Start, &journal.Start{}))
 	case journal.StepsAdded:
 		t.added(e)
+	case journal.StepsRefined:
+		if t.Attachments != nil {
+			t.Out.Patch("  ", t.Attachments(e.Run, e.Patch))
+		}
 	case journal.StepStarted:
 		t.announce()
 		if !t.brief || t.Verbose {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"harness.example/harness/lang"
 )
 
 // A Path leads to a block: a type and a label ("" for none) for each level.
@@ -23,22 +25,30 @@ func (p Path) In(kind, label string) Path { return slices.Concat(p, Path{kind, l
 // A File is source being edited. After the first edit that fails, the rest do
 // nothing, and Bytes reports it.
 type File struct {
-	name string
-	src  []byte
-	root *hclsyntax.Body
-	crlf bool
-	err  error
+	name      string
+	src       []byte
+	root      *hclsyntax.Body
+	crlf      bool
+	formatted bool
+	err       error
 }
 
 // Parse takes source that package lang has accepted, which bounds its size and depth.
 func Parse(name string, src []byte) *File {
 	f := &File{name: name, root: &hclsyntax.Body{}, crlf: bytes.Contains(src, []byte("\r\n"))}
+	standard, _ := lang.Format(name, src)
+	f.formatted = bytes.Equal(src, standard)
 	f.become(src)
 	return f
 }
 
-// Bytes returns the edited source.
-func (f *File) Bytes() ([]byte, error) { return f.src, f.err }
+// Bytes returns the edited source. A file that was formatted still is.
+func (f *File) Bytes() ([]byte, error) {
+	if f.formatted && f.err == nil {
+		return lang.Format(f.name, f.src)
+	}
+	return f.src, f.err
+}
 
 func (f *File) become(src []byte) {
 	file, diagnostics := hclsyntax.ParseConfig(src, f.name, hcl.InitialPos)
@@ -105,6 +115,19 @@ func (f *File) Labels(path Path, kind string) []string {
 		}
 	}
 	return labels
+}
+
+// Extract returns the file's blocks of some types, each after a blank line and
+// with the comments that stand on it, as text with plain line ends.
+func (f *File) Extract(kinds ...string) []byte {
+	var text []byte
+	for _, b := range f.root.Blocks {
+		if slices.Contains(kinds, b.Type) {
+			lines := bytes.TrimRight(f.src[f.commentsAbove(b):f.lineEnd(b.CloseBraceRange.End.Byte)], "\r\n")
+			text = slices.Concat(text, []byte("\n"), bytes.ReplaceAll(lines, []byte("\r\n"), []byte("\n")), []byte("\n"))
+		}
+	}
+	return text
 }
 
 // Source returns an attribute's expression as it is written, or "" without one.

@@ -33,7 +33,7 @@ func TestEdits(t *testing.T) {
 		"a block of one line": {
 			"step \"a\" { run = \"x\" } # why\nstep \"b\" { run = \"x\" }\n",
 			func(f *File) { f.Set(a, "expect", hclgen.Text("y")); f.Set(b, "run", hclgen.Text("y")) },
-			"step \"a\" {\n  run = \"x\"\n  expect = \"y\"\n} # why\nstep \"b\" { run = \"y\" }\n",
+			"step \"a\" {\n  run    = \"x\"\n  expect = \"y\"\n} # why\nstep \"b\" { run = \"y\" }\n",
 		},
 		"attributes go, and their comments stay": {
 			"step \"a\" {\n  x = 1\n  y = 2 # why\n}\n",

@@ -40,6 +40,7 @@ const (
 	StepLanded    Type = "step_landed"    // Step, Intent, Commit, Files, Message: what its generator reported
 	StepDelivered Type = "step_delivered" // Step, Files
 
+	StepsRefined      Type = "steps_refined"      // Start.Steps, Patch: draft --apply changed their contracts before building them
 	AmendmentProposed Type = "amendment_proposed" // Step, Amendment
 
 	QuestionAsked     Type = "question_asked"     // Step, Question, Next; again if a later apply finds it open

@@ -27,7 +27,7 @@ func (r *Run) Apply(e Event) {
 	r.Seq, r.Updated, r.Waiting = e.Seq, e.Time, e.Type == RunWaiting
 
 	switch e.Type {
-	case RunStarted, StepsAdded:
+	case RunStarted, StepsAdded, StepsRefined:
 		r.start(e)
 	case RunFinished:
 		r.finish(e)

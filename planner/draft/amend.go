@@ -1,4 +1,3 @@
-// Package draft writes and changes Harnessfiles on a model's advice.
 package draft
 
 import (

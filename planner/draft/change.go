@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing/fstest"
 
@@ -40,21 +41,36 @@ func editOf(dir, name string) (Edit, error) {
 func (edits Edits) Diff() string {
 	var b strings.Builder
 	for _, e := range edits {
-		_, patch, _ := strings.Cut(string(diff.Diff("a/"+e.Name, e.Old, "b/"+e.Name, e.New)), "\n")
+		from := "a/" + e.Name
+		if e.Creates {
+			from = "/dev/null"
+		}
+		_, patch, _ := strings.Cut(string(diff.Diff(from, e.Old, "b/"+e.Name, e.New)), "\n")
 		b.WriteString(patch)
 	}
 	return b.String()
 }
 
-// Write writes nothing if any of the files has changed since it was read: a
-// model's call takes minutes, and the user may have gone on working.
-func (edits Edits) Write(dir string) error {
+func (edits Edits) of(name string) Edit {
+	return edits[slices.IndexFunc(edits, func(e Edit) bool { return e.Name == name })]
+}
+
+func (edits Edits) checkUnchanged(dir string) error {
 	for _, e := range edits {
 		if now, err := editOf(dir, e.Name); err != nil {
 			return err
 		} else if now.Creates != e.Creates || !bytes.Equal(now.Old, e.Old) {
-			return fmt.Errorf("%s was changed meanwhile, so nothing was written", e.Name)
+			return fmt.Errorf("%s was changed meanwhile", e.Name)
 		}
+	}
+	return nil
+}
+
+// Write writes nothing if any of the files has changed since it was read: a
+// model's call takes minutes, and the user may have gone on working.
+func (edits Edits) Write(dir string) error {
+	if err := edits.checkUnchanged(dir); err != nil {
+		return err
 	}
 	for _, e := range edits {
 		path := filepath.Join(dir, e.Name)

@@ -1,0 +1,81 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/lang"
+	"harness.example/harness/planner"
+)
+
+// Drafted ties a build to the consultation that planned it.
+type Drafted struct {
+	// Run is the consultation's. The build continues it, so one budget covers both.
+	Run string
+	// Steps are each given to Refine once, when their needs have passed and
+	// before their generator is called. No step runs meanwhile.
+	Steps  []string
+	Refine func(ctx context.Context, c *Consultation, steps []string) (*Refinement, error)
+	Hide   func(path string) bool
+}
+
+// A Refinement is a change that Refine has made to the Harnessfile.
+type Refinement struct {
+	Project *lang.Project
+	Source  []byte
+	Patch   string
+}
+
+// ApplyDraft is Apply for a Harnessfile that has just been drafted.
+func ApplyDraft(ctx context.Context, project *lang.Project, options Options, drafted Drafted) (*Result, error) {
+	drafted.Steps = slices.Clone(drafted.Steps)
+	options.drafted = drafted
+	return Apply(ctx, project, options)
+}
+
+func (r *run) awaitsRefining(n *dag.Node, d planner.Decision) bool {
+	return d.Action == planner.Build && n.Step.Kind == lang.AgentStep && slices.Contains(r.options.drafted.Steps, n.Step.Name)
+}
+
+// refine never fails a step: without a refinement, it is built as the user approved it.
+func (r *run) refine(ctx context.Context, steps []string) error {
+	drafted := &r.options.drafted
+	drafted.Steps = slices.DeleteFunc(drafted.Steps, func(name string) bool { return slices.Contains(steps, name) })
+	if r.line.undelivered() != nil {
+		return nil
+	}
+	c, names := r.consultation(drafted.Hide), strings.Join(steps, ", ")
+	c.Say("Refining " + names + " against the code as it now is.")
+	refined, err := drafted.Refine(ctx, c, steps)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		r.emit(Event{Type: journal.Warning, Message: fmt.Sprintf("Going on without refining %s: %v", names, err)})
+		return nil
+	} else if refined == nil {
+		return nil
+	}
+	// A later reload reads the Harnessfile from the tip.
+	source, err := r.planner.Store.AddFile(refined.Source)
+	if err != nil {
+		return err
+	}
+	tip := r.line.tip()
+	old, _ := tip.Get(r.project.File)
+	tip = tip.With([]repo.Change{{Path: r.project.File, Old: old, New: source}})
+	r.line.current.Store(tip)
+	r.project = refined.Project
+	r.planner.Replace(r.project, tip)
+
+	var plans []planner.StepPlan
+	for _, name := range steps {
+		plans = append(plans, planner.StepPlan{Name: name, Action: planner.Build})
+	}
+	r.emit(Event{Type: journal.StepsRefined, Start: &journal.Start{Steps: r.describe(plans)}, Patch: c.Keep("refinement.patch", refined.Patch)})
+	return nil
+}

@@ -1,0 +1,188 @@
+package draft
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"harness.example/harness/lang"
+	"harness.example/harness/planner"
+)
+
+// realise turns a plan into a change that loads and plans. Its error is for the planner to repair.
+func (d *Draft) realise(ctx context.Context, p *plan, n notes) (*Proposal, error) {
+	write := d.addSteps
+	if d.Mode == Refine {
+		write = d.changeSteps
+	}
+	edits, touched, err := write(p, n)
+	if err != nil {
+		return nil, err
+	}
+	project, err := edits.load(d.options)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := planner.Plan(ctx, project, planner.Options{}); err != nil {
+		return nil, err
+	}
+	proposal := &Proposal{
+		Edits: edits, Project: project, Steps: []string{}, Commands: newCommands(d.Project, project),
+		Guesses: d.guesses(p), Disputed: []string{}, Fallback: n.fallback, Unreviewed: n.unreviewed,
+	}
+	for _, s := range project.Steps {
+		if old := d.Project.Step(s.Name); old != nil && reflect.DeepEqual(meaning(old), meaning(s)) {
+			continue
+		} else if old != nil && !slices.Contains(touched, s.Block) {
+			return nil, fmt.Errorf("the plan would also change step %s, which must stay as it is", s.Name)
+		}
+		proposal.Steps = append(proposal.Steps, s.Name)
+	}
+	for _, o := range n.disputed {
+		proposal.Disputed = append(proposal.Disputed, o.Step+": "+o.summary())
+	}
+	return proposal, nil
+}
+
+// meaning is a step without its place in the file.
+func meaning(step *lang.Step) lang.Step {
+	s := *step
+	s.Range, s.Checks, s.Contract.Criteria = lang.Range{}, slices.Clone(s.Checks), slices.Clone(s.Contract.Criteria)
+	for i := range s.Checks {
+		s.Checks[i].Range = lang.Range{}
+	}
+	for i := range s.Contract.Criteria {
+		s.Contract.Criteria[i].Range = lang.Range{}
+	}
+	return s
+}
+
+func newCommands(before, after *lang.Project) []Command {
+	list := func(p *lang.Project) []Command {
+		commands := []Command{{Name: "setup", Run: p.Workspace.Setup}}
+		for _, s := range p.Steps {
+			for _, c := range s.Checks {
+				commands = append(commands, Command{s.Name, c.Name, c.Run})
+			}
+		}
+		return commands
+	}
+	known := map[string]bool{"": true}
+	for _, c := range list(before) {
+		known[c.Run] = true
+	}
+	return slices.DeleteFunc(list(after), func(c Command) bool { return known[c.Run] })
+}
+
+// faults collects what is wrong with a plan, so that one repair can fix it all.
+type faults []error
+
+func (f *faults) when(wrong bool, format string, args ...any) {
+	if wrong {
+		*f = append(*f, fmt.Errorf(format, args...))
+	}
+}
+
+// check holds a plan to what a valid Harnessfile alone does not demand.
+func (d *Draft) check(p *plan) error {
+	var f faults
+	f.when(len(p.Steps) == 0, "the plan has no steps")
+	f.when(len(p.Steps) > mostSteps, "the plan has more than %d steps", mostSteps)
+	f.when(d.Mode == Fix && len(p.Steps) > 1, "a fix is one step")
+	var headings, names []string
+	for _, s := range p.Sections {
+		f.when(s.Heading == "" || strings.TrimSpace(s.Text) == "", "every section needs a heading and text")
+		f.when(slices.Contains(headings, s.Heading), "two sections have the heading %q", s.Heading)
+		headings = append(headings, s.Heading)
+	}
+	for _, r := range p.Requirements {
+		f.when(r.Name == "", "every requirement needs a name of letters or digits")
+	}
+	for _, s := range p.Steps {
+		where, old := "step "+s.Name, d.target(s.Name)
+		f.when(s.Name == "", "every step needs a name of letters or digits")
+		f.when(slices.Contains(names, s.Name) || old == nil && d.file().Has(stepPath(s.Name)), "there is already a step named %s", s.Name)
+		names = append(names, s.Name)
+		d.checkCriteria(&f, where, s.Criteria, old)
+		if old != nil {
+			continue
+		}
+		f.when(d.sharpen, "%s: no step may be added now", where)
+		f.when(len(s.Criteria) == 0 && d.Mode != Refactor, "%s has no criteria", where)
+		f.when(len(s.Sections) == 0 && s.Task == "", "%s has no task and quotes no section", where)
+		f.when(len(s.Sections) == 0 && len(p.Sections) > 0, "%s quotes no section", where)
+		f.when(len(p.Steps) > 1 && ownsEverything(s.Writes), "%s writes everything, so nothing could run beside it; name its files", where)
+		f.when(d.Mode == Fix && !slices.ContainsFunc(s.Criteria, func(c criterion) bool { return c.FailFirst }),
+			"%s needs a criterion with fail_first, whose command reproduces the bug", where)
+		for _, h := range s.Sections {
+			f.when(d.request.Spec == "" && !slices.Contains(headings, h), "%s quotes the section %q, which is not in the plan", where, h)
+		}
+	}
+	if d.Mode == New {
+		f.when(p.Kind == "", "the plan has no kind")
+		f.when(d.request.Spec == "" && len(p.Sections) == 0, "the plan has no sections")
+		f.when(!slices.ContainsFunc(p.Gate, func(c criterion) bool { return c.Run != "" }), "the gate needs a criterion with a command")
+		f.when(slices.ContainsFunc(p.Gate, func(c criterion) bool { return c.FailFirst }), "the gate adds no tests, so it cannot have fail_first")
+		f.when(p.Setup != "" && len(p.SetupInputs) == 0, "setup needs setup_inputs, or it would run before there is anything to install")
+		d.checkCriteria(&f, "the gate", p.Gate, nil)
+	}
+	for _, old := range d.targets {
+		d.checkRefinement(&f, p, old)
+	}
+	return errors.Join(f...)
+}
+
+func ownsEverything(writes []string) bool {
+	return slices.ContainsFunc(writes, func(g string) bool { return slices.Contains([]string{"**", "**/*", ".", "./", "./**"}, g) })
+}
+
+func (d *Draft) checkCriteria(f *faults, where string, criteria []criterion, old *lang.Step) {
+	var names []string
+	for _, c := range criteria {
+		at := where + ", criterion " + c.Name
+		f.when(c.Name == "", "%s: every criterion needs a name of letters or digits", where)
+		f.when(slices.Contains(names, c.Name), "%s: there are two of that name", at)
+		names = append(names, c.Name)
+		if old != nil && slices.ContainsFunc(d.dataOf(old).Criteria, c.equal) {
+			continue // the user's own
+		}
+		f.when(c.Expect == "", "%s does not say what it expects", at)
+		f.when(c.FailFirst && c.Run == "", "%s has fail_first, but no command", at)
+		f.when(c.FailFirst && d.Mode == Refactor, "%s has fail_first, but a refactoring changes no test", at)
+		if c.Run != "" {
+			script, err := syntax.NewParser().Parse(strings.NewReader(c.Run), "")
+			f.when(err != nil, "%s: its command is not valid shell: %v", at, err)
+			f.when(err == nil && !slices.ContainsFunc(script.Stmts, canFail), "%s: its command cannot fail, so it proves nothing", at)
+		}
+	}
+}
+
+func (c criterion) equal(other criterion) bool {
+	return c.Name == other.Name && c.Expect == other.Expect && c.Run == other.Run && c.FailFirst == other.FailFirst && slices.Equal(c.Covers, other.Covers)
+}
+
+// canFail is false only for the plainest ways to always succeed. The rest is the reviewer's job.
+func canFail(s *syntax.Stmt) bool {
+	if s.Negated {
+		return true
+	}
+	switch c := s.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		if c.Op == syntax.OrStmt {
+			return canFail(c.X) && canFail(c.Y)
+		}
+		return canFail(c.X) || canFail(c.Y)
+	case *syntax.CallExpr:
+		var words []string
+		for _, word := range c.Args {
+			words = append(words, word.Lit())
+		}
+		return len(words) == 0 || !slices.Contains([]string{"true", ":", "echo"}, words[0]) && !slices.Equal(words, []string{"exit", "0"})
+	}
+	return true
+}
