@@ -144,14 +144,14 @@ func TestFailFirstWithGo(t *testing.T) {
 const secretTest = "answer=$(cat answer)\n\ttest \"$answer\" = 42 || { echo 'the answer is off'; exit 1; }\n"
 
 func TestHiddenSourceIsNeverInFeedback(t *testing.T) {
-	f := newFixture(t, files{"secret/t.sh": secretTest, "answer": "42"})
 	hiding := stepWith(lang.Check{Name: "hides", Run: "cat -n secret/t.sh; sh secret/t.sh", Hidden: []string{"secret"}})
+	f := newFixture(t, files{"secret/t.sh": secretTest, "answer": "42"}, func(p *lang.Project) { p.Steps = []*lang.Step{hiding} })
 	colouring := lang.Check{Name: "other", Run: `sed "s/answer/$(printf '\033')[1m&/" secret/t.sh | cut -c1-60; grep -q 42 answer`}
 	wrong := f.with(files{"answer": "41"})
 	for name, job := range map[string]Job{
 		"its own check":  {Step: hiding, Candidate: wrong},
 		"a guard's":      {Step: stepWith(), Guards: []*lang.Step{stepWith(hiding.Checks[0], colouring)}, Candidate: wrong},
-		"any that tells": {Step: stepWith(colouring), Guards: []*lang.Step{hiding}, Candidate: wrong},
+		"another step's": {Step: stepWith(colouring), Candidate: wrong},
 	} {
 		for _, item := range f.prove(job).Failed().Items {
 			if strings.Contains(item.Output, "= 42") || strings.Contains(item.Output, "$(cat") || !strings.Contains(item.Output, redacted) {
@@ -160,4 +160,10 @@ func TestHiddenSourceIsNeverInFeedback(t *testing.T) {
 		}
 	}
 	expect(t, f.prove(Job{Step: hiding, Candidate: wrong}), "\nthe answer is off")
+
+	// The step that is to write the tests may read them.
+	author := &lang.Step{Name: "author", Writes: []string{"secret"}, Checks: []lang.Check{colouring}}
+	expect(t, f.prove(Job{Step: author, Candidate: wrong}), redacted)
+	hiding.Needs = []string{"author"}
+	expect(t, f.prove(Job{Step: author, Candidate: wrong}), "= 42")
 }

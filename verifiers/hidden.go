@@ -2,6 +2,7 @@ package verifiers
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,21 +23,41 @@ var colourCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 // hiddenTests keeps the source of hidden tests out of all that a generator may
 // read. Any check can print it, not only the one that hides it.
 type hiddenTests struct {
-	globs []glob.Set
+	sets []hiddenSet
 	// quotes indexes the files' lines by their first bytes.
 	quotes func() (map[string][]string, error)
 }
 
+// A hiddenSet is what one step hides, less what the steps at hand write for it.
+type hiddenSet struct {
+	tests, authored []glob.Set
+}
+
+func (s hiddenSet) match(path string) bool {
+	return matchesAny(s.tests, path) && !matchesAny(s.authored, path)
+}
+
+func hiddenBy(step *lang.Step) (sets []glob.Set) {
+	for _, check := range step.Checks {
+		if len(check.Hidden) > 0 {
+			sets = append(sets, glob.New(check.Hidden))
+		}
+	}
+	return sets
+}
+
+// hiddenIn returns what the generators of steps may not read. As in their
+// checkouts, that is the hidden tests of the whole project.
 func (v *Verifier) hiddenIn(tree *repo.Tree, steps []*lang.Step) *hiddenTests {
 	h := &hiddenTests{}
-	seen := map[string]bool{}
-	for _, step := range steps {
-		for _, check := range step.Checks {
-			if key := strings.Join(check.Hidden, "\x00"); key != "" && !seen[key] {
-				seen[key] = true
-				h.globs = append(h.globs, glob.New(check.Hidden))
+	for _, hider := range v.hiders() {
+		set := hiddenSet{tests: hiddenBy(hider)}
+		for _, step := range steps {
+			if !slices.Contains(step.Writes, "**") && v.needs(hider, step, map[string]bool{}) {
+				set.authored = append(set.authored, glob.New(step.Writes))
 			}
 		}
+		h.sets = append(h.sets, set)
 	}
 	h.quotes = sync.OnceValues(func() (map[string][]string, error) {
 		quotes := map[string][]string{}
@@ -56,14 +77,30 @@ func (v *Verifier) hiddenIn(tree *repo.Tree, steps []*lang.Step) *hiddenTests {
 	return h
 }
 
+func (v *Verifier) needs(step, upstream *lang.Step, seen map[string]bool) bool {
+	return slices.ContainsFunc(step.Needs, func(name string) bool {
+		if seen[name] {
+			return false
+		}
+		seen[name] = true
+		return name == upstream.Name || v.needs(v.pool.Project.Step(name), upstream, seen)
+	})
+}
+
+func (h *hiddenTests) match(path string) bool {
+	return slices.ContainsFunc(h.sets, func(s hiddenSet) bool { return s.match(path) })
+}
+
 func (h *hiddenTests) removals(tree *repo.Tree) []repo.Change {
 	var changes []repo.Change
 	seen := map[string]bool{}
-	for _, set := range h.globs {
-		for path, file := range tree.Select(set) {
-			if !seen[path] {
-				seen[path] = true
-				changes = append(changes, repo.Change{Path: path, Old: file})
+	for _, set := range h.sets {
+		for _, tests := range set.tests {
+			for path, file := range tree.Select(tests) {
+				if !seen[path] && set.match(path) {
+					seen[path] = true
+					changes = append(changes, repo.Change{Path: path, Old: file})
+				}
 			}
 		}
 	}

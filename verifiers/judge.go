@@ -71,7 +71,8 @@ func (v *Verifier) Judge(ctx context.Context, tree *repo.Tree, subjects []Subjec
 			return nil, err
 		}
 	}
-	for _, verdict := range verdicts {
+	for i, verdict := range verdicts {
+		hidden := v.hiddenIn(tree, steps[i:i+1]) // one step may have written what another must not read
 		for _, layer := range verdict.Layers {
 			if err := hidden.redactItems(layer.Items); err != nil {
 				return nil, err

@@ -203,13 +203,13 @@ func listing(dir string) string {
 }
 
 func TestWhatTheEvaluatorSees(t *testing.T) {
-	f := newFixture(t, project)
+	f := newFixture(t, project, func(p *lang.Project) { p.Steps = []*lang.Step{stepWith(lang.Check{Hidden: []string{"secret"}})} })
 	tree := f.with(files{
 		"CLAUDE.md": "1\n2\n3\n", "CLAUDE.md.inert": "decoy", "sub/Agents.md": "x", ".claude/settings.json": "{}",
 		"secret/t.sh": secretTest, screenshotFolder + "/planted.png": png,
 	})
 	subject := judged("s", "tidy")
-	subject.Base, subject.Step.Checks = f.base, []lang.Check{{Hidden: []string{"secret"}}}
+	subject.Base = f.base
 	m := saying("")
 	m.during = func(dir string, _ map[string]string) {
 		equal(t, listing(dir), ".claude.inert/settings.json CLAUDE.md.inert CLAUDE.md.inert.inert a.go sub/Agents.md.inert")

@@ -7,6 +7,8 @@ package verifiers
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 
 	"harness.example/harness/internal/finding"
 	"harness.example/harness/internal/repo"
@@ -18,16 +20,20 @@ import (
 // A Verifier serves one run, and is safe across goroutines. Every tree that it
 // is given is the project's part of the repository.
 type Verifier struct {
-	store *repo.Store
-	pool  *workspace.Pool
-	ports service.Ports
-	runs  *runCache
+	store  *repo.Store
+	pool   *workspace.Pool
+	ports  service.Ports
+	runs   *runCache
+	hiders func() []*lang.Step // the steps that have hidden tests
 }
 
 // New returns a Verifier that reads files from store and runs commands in
 // pool's checkouts.
 func New(store *repo.Store, pool *workspace.Pool) *Verifier {
-	return &Verifier{store: store, pool: pool, runs: newRunCache(64 << 20)}
+	hiders := sync.OnceValue(func() []*lang.Step {
+		return slices.DeleteFunc(slices.Clone(pool.Project.Steps), func(s *lang.Step) bool { return hiddenBy(s) == nil })
+	})
+	return &Verifier{store: store, pool: pool, runs: newRunCache(64 << 20), hiders: hiders}
 }
 
 // A Job is one change to prove.
@@ -86,7 +92,7 @@ func (v Verdict) Failed() *finding.Layer {
 // Prove runs the layers that need no model, and stops at the first that fails.
 // An error means cancellation or a fault of the machine, never bad work.
 func (v *Verifier) Prove(ctx context.Context, job Job) (Verdict, error) {
-	hidden := v.hiddenIn(job.Candidate, append([]*lang.Step{job.Step}, job.Guards...))
+	hidden := v.hiddenIn(job.Candidate, []*lang.Step{job.Step})
 	p := &proof{Verifier: v, Job: job, hidden: hidden}
 	for _, run := range []func(context.Context) (*finding.Layer, error){p.checks, p.shortcuts, p.regression} {
 		layer, err := run(ctx)

@@ -59,11 +59,11 @@ func newView(tree *repo.Tree, steps []*lang.Step, hidden *hiddenTests) *view {
 			readable = append(readable, glob.New(s.Reads), glob.New(s.Writes), glob.New(s.Inputs), glob.New(s.Context))
 		}
 	}
-	if len(readable)+len(hidden.globs) > 0 {
+	if len(readable)+len(hidden.sets) > 0 {
 		w.options.OnlyProject = readable != nil
 		w.options.Hide = func(path string) bool {
 			path = cmp.Or(w.original[path], path)
-			return matchesAny(hidden.globs, path) || readable != nil && !matchesAny(readable, path)
+			return hidden.match(path) || readable != nil && !matchesAny(readable, path)
 		}
 	}
 	w.visible = w.restrict(tree)
