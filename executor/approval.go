@@ -69,7 +69,7 @@ func (b *build) needsApproval(changes []repo.Change) bool {
 		// A command that changed nothing, as in a fresh clone, leaves nothing to judge.
 		return len(changes) > 0 || !b.runsAgain()
 	}
-	return slices.ContainsFunc(b.alsoWritable(b.node, b.decision), func(other *dag.Node) bool {
+	return slices.ContainsFunc(b.planner.AlsoWritable(b.node, b.decision), func(other *dag.Node) bool {
 		return other.Step.Approve && slices.ContainsFunc(changes, func(c repo.Change) bool { return other.Writes.Match(c.Path) })
 	})
 }

@@ -59,7 +59,7 @@ func (b *build) prompt(ctx context.Context) (string, error) {
 		Attempt: b.attempt, Started: listed(repo.ChangedPaths(b.start)), Unfinished: b.unfinished,
 		SetAside: clip(b.setAside, longestDifference), Failed: b.failed, Dropped: listed(b.dropped), Guidance: b.state.told.guidance,
 	}
-	for _, other := range b.alsoWritable(b.node, b.decision) {
+	for _, other := range b.planner.AlsoWritable(b.node, b.decision) {
 		brief.AlsoWrites = append(brief.AlsoWrites, other.Step.Writes...)
 	}
 	for _, list := range []*[]string{&brief.Protected, &brief.AlsoWrites} {

@@ -114,7 +114,7 @@ func (d *round) arrive(nodes []*dag.Node) {
 			continue
 		}
 		w := &waitingStep{node: n, writes: []glob.Set{n.Writes}}
-		for _, other := range d.alsoWritable(n, decision) {
+		for _, other := range d.planner.AlsoWritable(n, decision) {
 			w.writes = append(w.writes, other.Writes)
 		}
 		i, _ := slices.BinarySearchFunc(d.ready, w, func(a, b *waitingStep) int {

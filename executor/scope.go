@@ -7,25 +7,12 @@ import (
 	"harness.example/harness/internal/glob"
 	"harness.example/harness/internal/workspace"
 	"harness.example/harness/lang"
-	"harness.example/harness/planner"
 	"harness.example/harness/verifiers"
 )
 
-// alsoWritable returns the steps whose files n may change besides its own. So
-// that an interface can change, an agent step that is built again may change
-// those of the recorded agent steps downstream.
-func (r *run) alsoWritable(n *dag.Node, decision planner.Decision) []*dag.Node {
-	if n.Step.Kind != lang.AgentStep || !decision.HadOutputs || len(n.Step.Reads) > 0 {
-		return nil
-	}
-	return slices.DeleteFunc(dag.Downstream(n), func(m *dag.Node) bool {
-		return m.Step.Kind != lang.AgentStep || m.Step.Once || !r.planner.HasRecord(m)
-	})
-}
-
 func (t *task) rules() verifiers.Rules {
 	n, snapshot := t.node, t.planner.Snapshot
-	writes, others := n.Writes.Resolve(t.base.Has), t.alsoWritable(n, t.decision)
+	writes, others := n.Writes.Resolve(t.base.Has), t.planner.AlsoWritable(n, t.decision)
 	protect := append([]glob.Set{n.Protect.Resolve(t.base.Has)}, n.Hidden...)
 	if t.step.Kind != lang.CommandStep {
 		protect = append(protect, n.Inputs.Resolve(t.base.Has))
@@ -97,5 +84,5 @@ func (t *task) view() workspace.Options {
 }
 
 func (t *task) mayChangeFilesOf(other *dag.Node) bool {
-	return slices.Contains(t.alsoWritable(t.node, t.decision), other)
+	return slices.Contains(t.planner.AlsoWritable(t.node, t.decision), other)
 }

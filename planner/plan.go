@@ -12,6 +12,7 @@ import (
 type Options struct {
 	Steps []string // these and what they need; none means all
 	Force bool     // build the named steps anew
+	Risks bool     // fill in each step's Risks
 }
 
 // A Result is a plan, and `plan --json`.
@@ -33,6 +34,8 @@ type StepPlan struct {
 	Reasons []Reason `json:"reasons"`
 	Replay  bool     `json:"replay,omitempty"`  // saved work is tried before any generator
 	MaxUSD  *float64 `json:"max_usd,omitempty"` // its own budget, if it may call a model
+
+	Risks *Risks `json:"risks,omitempty"`
 
 	Agent         string   `json:"agent,omitempty"` // the first to try building it
 	LikelyUSD     *float64 `json:"likely_usd,omitempty"`
@@ -84,6 +87,9 @@ func (p *Planner) Plan(ctx context.Context, options Options) (*Result, error) {
 				plan.Reasons = append(plan.Reasons, Reason{Kind: "replay", Message: "its saved work is replayed first, before anything is paid to build it"})
 			}
 			p.forecast(n.Step, &plan)
+		}
+		if options.Risks {
+			plan.Risks = p.risksOf(n, d)
 		}
 		result.Steps = append(result.Steps, plan)
 	}

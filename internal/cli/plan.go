@@ -44,6 +44,7 @@ runs nothing, records nothing and calls no model.
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "exit 1 unless every step is up to date")
 	cmd.Flags().BoolVar(&o.Force, "force", false, "plan for apply --force")
+	cmd.Flags().BoolVar(&o.Risks, "risks", false, "list who gets each step's files, and what it may write and reach")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "list every reason, and the steps that are up to date")
 	return cmd
 }
@@ -64,6 +65,9 @@ func (a *app) plan(ctx context.Context, o planner.Options, verbose bool) (*plann
 	}
 	for _, warning := range plan.Warnings {
 		a.err.Warn(warning)
+	}
+	if o.Risks {
+		a.out.Risks(plan)
 	}
 	a.out.Plan(project, plan, verbose)
 	return plan, nil

@@ -2,6 +2,7 @@ package console
 
 import (
 	"strings"
+	"time"
 
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/lang"
@@ -43,6 +44,20 @@ func (p *Printer) Plan(project *lang.Project, plan *planner.Result, verbose bool
 		}
 	}
 	p.Line("\n%s %s. %s", Bold.Of("Plan:"), actionTally(counts), ceiling(plan.MaxUSD))
+	if likely := forecast(plan.LikelyUSD, plan.LikelySeconds); likely != "" {
+		p.Line("Going by earlier runs, the builds that have a history will take %s.", likely)
+	}
+}
+
+func forecast(usd *float64, seconds float64) string {
+	var cost, took string
+	if usd != nil {
+		cost = "about " + journal.Dollars(*usd)
+	}
+	if seconds > 0 {
+		took = "about " + duration(time.Duration(seconds*float64(time.Second)))
+	}
+	return join(" and ", cost, took)
 }
 
 // worker says who would build a step, and for how much at most.
