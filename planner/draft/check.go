@@ -153,7 +153,7 @@ func (d *Draft) checkCriteria(f *faults, where string, criteria []criterion, old
 		}
 		f.when(c.Expect == "", "%s does not say what it expects", at)
 		f.when(c.FailFirst && c.Run == "", "%s has fail_first, but no command", at)
-		f.when(c.FailFirst && d.Mode == Refactor, "%s has fail_first, but a refactoring changes no test", at)
+		f.when(c.FailFirst && (d.Mode == Refactor || old != nil && strings.HasSuffix(old.Prompt, keepBehaviour)), "%s has fail_first, but a refactoring changes no test", at)
 		if c.Run != "" {
 			script, err := syntax.NewParser().Parse(strings.NewReader(c.Run), "")
 			f.when(err != nil, "%s: its command is not valid shell: %v", at, err)

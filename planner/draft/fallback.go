@@ -18,7 +18,7 @@ func (d *Draft) fallback(ctx context.Context, why *unusableError) (*Proposal, er
 	name := map[Mode]string{New: "goal", Extend: "feature", Fix: "fix", Refactor: "refactor"}[d.Mode]
 	s := step{
 		Name: unused(name, d.file().Labels(nil, "step")), Task: words, Writes: []string{"**"},
-		Criteria: []criterion{{Name: "complete", Expect: "All that this asks for is done, and works:\n\n" + strings.TrimSpace(words+"\n\n"+d.spec)}},
+		Criteria: []criterion{{Name: "complete", Expect: "All that the task asks for is done, and works."}},
 	}
 	tests := d.found.Tests()
 	if d.Mode == Fix && len(tests) == 0 {
