@@ -63,6 +63,7 @@ func (t *told) forget() { *t = told{limits: t.limits} }
 func (r *run) ask(q journal.Question) {
 	q.ID, q.Asked = cmp.Or(q.ID, strings.ToLower(rand.Text()[:12])), time.Now().UTC()
 	q.Run, q.Choices = r.journal.ID(), q.Kind.Choices()
+	q.Next = commandsFor(q)
 	q = journal.Mask(journal.NewMasker(r.secrets), q)
 	earlier := r.people.open[q.Step].Question
 	if earlier.ID != q.ID {
@@ -76,9 +77,9 @@ func (r *run) ask(q journal.Question) {
 	}
 	r.people.open[q.Step] = journal.Exchange{Question: q}
 	if earlier.ID != q.ID { // people hear of a question once
-		r.post(inbox.Item{ID: r.people.desk.InboxID(q.ID), Kind: inbox.Question, Step: q.Step, Message: q.Message, Next: commandsFor(q), Question: &q})
+		r.post(inbox.Item{ID: r.people.desk.InboxID(q.ID), Kind: inbox.Question, Step: q.Step, Message: q.Message, Next: q.Next, Question: &q})
 	}
-	r.emit(Event{Type: journal.QuestionAsked, Step: q.Step, Question: &q, Next: commandsFor(q)})
+	r.emit(Event{Type: journal.QuestionAsked, Step: q.Step, Question: &q})
 }
 
 // closeQuestion records what became of a step's question, if it has one.
@@ -104,14 +105,15 @@ func commandsFor(q journal.Question) []string {
 		return []string{"harness raise"}
 	}
 	step := shellWord(q.Step)
+	show := "harness questions " + step
 	switch q.Kind {
 	case journal.AskApproval:
-		return []string{"harness questions " + step, "harness approve " + step, "harness reject " + step + " --feedback TEXT"}
+		return []string{show, "harness approve " + step, "harness reject " + step + " --feedback TEXT"}
 	case journal.AskStepBudget:
-		return []string{"harness raise " + step, "harness skip " + step}
+		return []string{show, "harness raise " + step, "harness skip " + step}
 	}
 	if q.NoAgent {
-		return []string{"harness retry " + step, "harness skip " + step}
+		return []string{show, "harness retry " + step, "harness skip " + step}
 	}
-	return []string{"harness retry " + step + " --feedback TEXT", "harness skip " + step}
+	return []string{show, "harness retry " + step + " --feedback TEXT", "harness skip " + step}
 }

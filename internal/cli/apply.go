@@ -11,7 +11,7 @@ import (
 
 func (a *app) applyCommand() *cobra.Command {
 	var o executor.Options
-	var verbose bool
+	var verbose, detach bool
 	cmd := &cobra.Command{
 		Use:     "apply [STEP...]",
 		GroupID: groupRun,
@@ -21,7 +21,9 @@ The files of each step that passes are put in your working tree; nothing is stag
 or committed. A run that was paused or interrupted is continued.`,
 		ValidArgsFunction: a.completeSteps,
 		RunE: func(cmd *cobra.Command, steps []string) error {
-			o.Steps = steps
+			if o.Steps = steps; detach {
+				return a.detach(cmd.Context())
+			}
 			return a.apply(cmd.Context(), o, verbose)
 		},
 	}
@@ -32,7 +34,9 @@ or committed. A run that was paused or interrupted is continued.`,
 	flags.BoolVar(&o.NoRepair, "no-repair", false, "fail a step that an edit of yours broke, instead of repairing it")
 	dollarsFlag(cmd, &o.MaxUSD, "max-usd", "the most that the run may cost, in `DOLLARS` (default: the Harnessfile's budget)")
 	flags.BoolVar(&o.NewRun, "new-run", false, "start a new run and budget, instead of continuing an unfinished one")
+	flags.BoolVar(&detach, "detach", false, "run in the background, and go on when the terminal closes")
 	verboseFlag(cmd, &verbose)
+	a.inputFlag(cmd)
 	return cmd
 }
 

@@ -42,6 +42,9 @@ type app struct {
 	command  string            // how to call harness for this project, less its variables
 	warnings []lang.Diagnostic // of the Harnessfile, once it is loaded
 	parsed   bool              // the command line was understood
+	args     []string          // the whole command line
+	noInput  bool
+	mayAsk   bool // the command may put a run's questions to the terminal
 	// ran is set once a run has ended, whose exit code no fault of printing may change.
 	ran bool
 }
@@ -50,7 +53,7 @@ type app struct {
 func Main(args []string) int {
 	ctx, stop := contextOfSignals()
 	defer stop()
-	a := &app{out: console.New(os.Stdout), err: console.New(os.Stderr)}
+	a := &app{args: args, out: console.New(os.Stdout), err: console.New(os.Stderr)}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)

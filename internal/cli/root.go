@@ -11,9 +11,10 @@ import (
 
 // Where a command stands in the help.
 const (
-	groupWrite = "write"
-	groupRun   = "run"
-	groupSee   = "see"
+	groupWrite  = "write"
+	groupRun    = "run"
+	groupAnswer = "answer"
+	groupSee    = "see"
 )
 
 func (a *app) commands() []*cobra.Command {
@@ -29,6 +30,16 @@ func (a *app) commands() []*cobra.Command {
 		a.applyCommand(),
 		a.verifyCommand(),
 		a.acceptCommand(),
+		a.attachCommand(),
+		a.stopCommand(),
+
+		a.inboxCommand(),
+		a.questionsCommand(),
+		a.approveCommand(),
+		a.rejectCommand(),
+		a.retryCommand(),
+		a.raiseCommand(),
+		a.skipCommand(),
 
 		a.statusCommand(),
 		a.logsCommand(),
@@ -81,6 +92,7 @@ set-up; 3 paused; 130 interrupted.`,
 	root.AddGroup(
 		&cobra.Group{ID: groupWrite, Title: "Write a Harnessfile:"},
 		&cobra.Group{ID: groupRun, Title: "Run it:"},
+		&cobra.Group{ID: groupAnswer, Title: "Answer a run:"},
 		&cobra.Group{ID: groupSee, Title: "See where things stand:"},
 	)
 	root.AddCommand(a.commands()...)

@@ -46,11 +46,11 @@ func (a *app) show(ctx context.Context, verbose bool, run runner) (*executor.Res
 		},
 	}
 	if !a.out.CanAnimate() {
-		return run(transcript.Listen)
+		return a.attended(ctx, func(use func()) { use() }, run)(transcript.Listen)
 	}
 	live := console.NewLive(transcript)
 	defer live.Close()
-	return run(live.Listen)
+	return a.attended(ctx, live.Aside, run)(live.Listen)
 }
 
 func exitOf(status journal.Status) error {

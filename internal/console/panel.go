@@ -34,6 +34,12 @@ func (p *Printer) panel(run *journal.Run, now time.Time, columns, rows int) []st
 	slices.SortStableFunc(running, func(a, b *journal.Step) int {
 		return cmp.Or(rank[a.Phase]-rank[b.Phase], a.Started.Compare(b.Started))
 	})
+	waiting := p.waitingLine(run)
+	if rows < 3 {
+		waiting = ""
+	} else if waiting != "" {
+		rows--
+	}
 	room := min(rows-1, mostRunning)
 	shown := len(running)
 	if shown > room {
@@ -42,6 +48,9 @@ func (p *Printer) panel(run *journal.Run, now time.Time, columns, rows int) []st
 	lines := p.runningSteps(running[:shown], now, columns)
 	if shown < len(running) && room > 0 {
 		lines = append(lines, p.format("  %s", Dim.Of("… and %d more running", len(running)-shown)))
+	}
+	if waiting != "" {
+		lines = append(lines, waiting)
 	}
 	lines = append(lines, p.progress(run, now, columns))
 	for i, line := range lines {

@@ -74,6 +74,8 @@ func (t *Transcript) Listen(e journal.Event) {
 		if f := e.Failure; f != nil && f.Class != agent.Cancelled && f.Class != agent.BadWork {
 			t.about(e.Step, Yellow.Of("%s stopped: %s", e.Agent, firstLine(f.Message, 200)))
 		}
+	case journal.QuestionAnswered:
+		t.answered(e)
 	case journal.Notice:
 		t.Out.Message(Dim.Of("·"), join(": ", e.Step, e.Message))
 		t.Out.offer(e.Next)

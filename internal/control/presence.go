@@ -1,10 +1,12 @@
 package control
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -49,6 +51,20 @@ func (d Desk) Stop() (*Presence, error) {
 		return nil, err
 	}
 	return p, write(d.path("stop.json"), *p, os.Rename)
+}
+
+// AwaitEnd returns once that apply is no longer running.
+func (d Desk) AwaitEnd(ctx context.Context, p Presence) error {
+	for {
+		if running, err := d.Running(); running == nil || *running != p {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(PollInterval):
+		}
+	}
 }
 
 // StopAsked is for the run.

@@ -29,7 +29,7 @@ const (
 	AttemptStarted  Type = "attempt_started"  // Step, Attempt, Intent, Replay
 	WorkSaved       Type = "work_saved"       // Step, Attempt, Commit, Files, Dropped, Patch
 	LayerFinished   Type = "layer_finished"   // Step, Attempt, Layer
-	AttemptFinished Type = "attempt_finished" // Step, Attempt, Intent, Replay, Agent, Status (passed, failed, blocked, interrupted), Message
+	AttemptFinished Type = "attempt_finished" // Step, Attempt, Intent, Replay, Agent, Status (passed, failed, blocked, interrupted, paused for approval), Message
 	CommandFinished Type = "command_finished" // Step, Attempt, Status (passed, failed), Message, Output: a command step's run
 
 	CallStarted  Type = "call_started"  // Step, Attempt, Call, Role, Agent, Backend, Model, Prompt
@@ -43,7 +43,7 @@ const (
 	StepsRefined      Type = "steps_refined"      // Start.Steps, Patch: draft --apply changed their contracts before building them
 	AmendmentProposed Type = "amendment_proposed" // Step, Amendment
 
-	QuestionAsked     Type = "question_asked"     // Step, Question, Next; again if a later apply finds it open
+	QuestionAsked     Type = "question_asked"     // Step, Question; again if a later apply finds it open
 	QuestionAnswered  Type = "question_answered"  // Step, Question, Answer
 	QuestionWithdrawn Type = "question_withdrawn" // Step, Question
 	RunWaiting        Type = "run_waiting"        // nothing can go on until a person answers

@@ -53,6 +53,7 @@ type Question struct {
 	Step    string       `json:"step,omitempty"`
 	Attempt int          `json:"attempt,omitempty"` // the last that the step has spent
 	Message string       `json:"message"`
+	Next    []string     `json:"next"` // commands that look into it, and answer it
 	Asked   time.Time    `json:"asked"`
 
 	Work   string `json:"work,omitempty"`   // the commit of the step's saved work, in the store

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/control"
+	"harness.example/harness/internal/journal"
+)
+
+// desk needs no valid Harnessfile, and none of its variables.
+func (a *app) desk(ctx context.Context) (desk control.Desk, runsDir string, err error) {
+	runsDir, err = a.runsDir(ctx)
+	return control.Open(filepath.Dir(runsDir)), runsDir, err
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	cmd, _ := a.answerCommand(journal.Approve, "STEP...", "Let a held change land")
+	cmd.Long = `Approves exactly the change that "harness questions STEP" shows. A running apply
+lands it now, and otherwise the next one does.`
+	return cmd
+}
+
+func (a *app) rejectCommand() *cobra.Command {
+	cmd, answer := a.answerCommand(journal.Reject, "STEP... --feedback TEXT", "Turn a held change down, and say why")
+	cmd.Flags().StringVar(&answer.Feedback, "feedback", "", "`TEXT` that the next attempt gets")
+	cmd.MarkFlagRequired("feedback")
+	return cmd
+}
+
+func (a *app) retryCommand() *cobra.Command {
+	cmd, answer := a.answerCommand(journal.Retry, "STEP...", "Give a blocked or failed step its attempts again")
+	cmd.Flags().StringVar(&answer.Feedback, "feedback", "", "`TEXT` that the next attempt gets")
+	return cmd
+}
+
+func (a *app) raiseCommand() *cobra.Command {
+	cmd, answer := a.answerCommand(journal.Raise, "[STEP...]", "Raise a budget that ran out: a step's, or the run's")
+	cmd.Long = "Each amount is the new total. With none, the limits that ran out are doubled."
+	cmd.Args = cobra.ArbitraryArgs
+	flags := cmd.Flags()
+	dollarsFlag(cmd, &answer.Limits.USD, "usd", "the new total, in `DOLLARS`")
+	flags.Int64Var(&answer.Limits.Tokens, "tokens", 0, "the new total, as `N` tokens")
+	flags.Var(&checkedFlag{set: func(text string) error {
+		limit, err := time.ParseDuration(text)
+		if answer.Limits.Seconds = limit.Seconds(); err != nil || limit <= 0 {
+			return errors.New("it takes a time such as 90m or 6h")
+		}
+		return nil
+	}}, "time", "the new total, as a `DURATION`")
+	flags.StringVar(&answer.Feedback, "feedback", "", "`TEXT` that the step's next attempt gets")
+	return cmd
+}
+
+func (a *app) skipCommand() *cobra.Command {
+	cmd, _ := a.answerCommand(journal.Skip, "STEP...", "Leave a step that is in question out of the run, unpassed")
+	return cmd
+}
+
+// answerCommand builds a command that gives an answer, which its flags may add to.
+func (a *app) answerCommand(choice journal.Choice, usage, short string) (*cobra.Command, *journal.Answer) {
+	answer := &journal.Answer{Choice: choice}
+	var id string
+	cmd := &cobra.Command{
+		Use: string(choice) + " " + usage, GroupID: groupAnswer, Short: short,
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeSteps,
+		RunE: func(cmd *cobra.Command, steps []string) error {
+			desk, _, err := a.desk(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if len(steps) == 0 {
+				steps = []string{""}
+			}
+			questions, err := questionsOf(desk, steps)
+			if err != nil {
+				return err
+			}
+			if id != "" && (len(questions) > 1 || questions[0].ID != id) {
+				return withNext(fmt.Errorf("question %s is not the one that is open now", id), "harness questions")
+			}
+			return a.answer(desk, questions, *answer)
+		},
+	}
+	cmd.Flags().StringVar(&id, "id", "", "answer only if the open question is still the one with this `ID`")
+	return cmd, answer
+}
+
+// questionsOf finds the open questions of steps or blocks; "" is the run.
+func questionsOf(desk control.Desk, names []string) ([]journal.Question, error) {
+	open, err := desk.Questions()
+	if err != nil {
+		return nil, err
+	}
+	isOf := func(q journal.Question, name string) bool {
+		return q.Step == name || strings.HasPrefix(q.Step, name+"[")
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(open, func(q journal.Question) bool { return isOf(q, name) }) {
+			return nil, withNext(fmt.Errorf("no question is open about %s", cmp.Or(name, "the run's budget")), "harness questions")
+		}
+	}
+	return slices.DeleteFunc(open, func(q journal.Question) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return isOf(q, name) })
+	}), nil
+}
+
+func (a *app) answer(desk control.Desk, questions []journal.Question, answer journal.Answer) error {
+	var given []journal.Exchange
+	for _, q := range questions {
+		kept, err := desk.Answer(q.ID, answer)
+		if err != nil {
+			return withNext(fmt.Errorf("%s: %w", cmp.Or(q.Step, "the run"), err), "harness questions")
+		}
+		if given = append(given, journal.Exchange{Question: q, Answer: &kept}); !a.json {
+			a.out.Line("%s: %s.", console.Bold.Of("%s", cmp.Or(q.Step, "The run")), console.Answered(kept))
+		}
+	}
+	running, _ := desk.Running() // only the advice depends on it
+	switch {
+	case a.json:
+		return a.out.JSON(map[string]any{"version": jsonVersion, "answered": given, "running": running != nil})
+	case running == nil:
+		a.out.Next("harness apply")
+	default:
+		a.out.Next("harness attach")
+	}
+	return nil
+}

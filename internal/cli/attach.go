@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/executor"
+	"harness.example/harness/internal/control"
+	"harness.example/harness/internal/journal"
+)
+
+func (a *app) attachCommand() *cobra.Command {
+	var verbose bool
+	cmd := &cobra.Command{
+		Use:     "attach",
+		GroupID: groupRun,
+		Short:   "Watch the running apply, and answer its questions",
+		Long: `Shows the run as apply would, and exits with its code. Ctrl-C ends only the watching.
+If no apply is running, shows the last run.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.attach(cmd.Context(), verbose) },
+	}
+	verboseFlag(cmd, &verbose)
+	a.inputFlag(cmd)
+	return cmd
+}
+
+func (a *app) attach(ctx context.Context, verbose bool) error {
+	desk, runsDir, err := a.desk(ctx)
+	if err != nil {
+		return err
+	}
+	running, err := desk.Running()
+	if err != nil {
+		return err
+	}
+	var id string
+	if running != nil {
+		id = running.Run
+	} else if id, err = findRun(runsDir, "last"); err != nil {
+		return err
+	} else {
+		a.mayAsk = false
+	}
+	err = a.watch(ctx, verbose, func(listen func(journal.Event)) (*executor.Result, error) {
+		last, err := follow(ctx, desk, running, runsDir, id, listen)
+		if err != nil {
+			return nil, err
+		} else if last.Type != journal.RunFinished {
+			return nil, errKilled
+		}
+		return &executor.Result{Run: id, Status: last.Status}, nil
+	})
+	switch {
+	case errors.Is(err, context.Canceled):
+		a.err.Line("Run %s goes on.", id)
+		a.err.Next("harness attach", "harness stop")
+		return exitInterrupted
+	case errors.Is(err, errKilled):
+		a.report(withNext(fmt.Errorf("run %s %w", id, err), "harness apply"))
+		return exitInterrupted
+	}
+	return err
+}
+
+var errKilled = errors.New("ended with no last word, as after a kill or a crash; its work is saved")
+
+// follow gives the events of the run's newest apply, until its process is gone.
+func follow(ctx context.Context, desk control.Desk, running *control.Presence, runsDir, id string, listen func(journal.Event)) (last journal.Event, err error) {
+	each := func(e journal.Event) error {
+		last = e
+		listen(e)
+		return nil
+	}
+	events, err := journal.Read(runsDir, id)
+	if err != nil {
+		return last, err
+	}
+	for _, e := range events {
+		if e.Type == journal.RunStarted {
+			last.Seq = e.Seq - 1
+		}
+	}
+	if running != nil {
+		alive, gone := context.WithCancel(ctx)
+		defer gone()
+		go func() {
+			defer gone()
+			desk.AwaitEnd(alive, *running)
+		}()
+		if err := journal.Follow(alive, runsDir, id, last.Seq, each); alive.Err() == nil || ctx.Err() != nil {
+			return last, err
+		}
+		events, err = journal.Read(runsDir, id)
+	}
+	for _, e := range events {
+		if e.Seq > last.Seq {
+			each(e)
+		}
+	}
+	return last, err
+}
