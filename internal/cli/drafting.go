@@ -55,9 +55,11 @@ func (a *app) draft(ctx context.Context, f *draftFlags) error {
 	if err := a.ensureRepository(ctx, f); err != nil {
 		return err
 	}
-	// What is already wrong must not be paid for as the planner's fault.
-	if _, err := planner.Plan(ctx, project, planner.Options{}); err != nil {
+	if err := d.draft.Preflight(ctx); err != nil {
 		return err
+	}
+	if setup := project.Workspace.Setup; setup != "" {
+		a.progress().Line("Checkouts are prepared with: %s", setup)
 	}
 	if d.draft.Mode == draft.Refactor {
 		if err := d.takeBaseline(ctx); err != nil {
@@ -67,14 +69,18 @@ func (a *app) draft(ctx context.Context, f *draftFlags) error {
 	if err := d.consult(ctx); err != nil {
 		return err
 	}
-	if written, err := d.offer(ctx); err != nil || !written {
+	written, err := d.offer(ctx)
+	switch {
+	case err != nil:
 		return err
-	}
-	if !f.apply {
+	case f.apply && written:
+		return d.build(ctx)
+	case f.apply:
+		return exitPaused
+	case written:
 		a.progress().Next("harness plan", "harness apply")
-		return nil
 	}
-	return d.build(ctx)
+	return nil
 }
 
 func (d *drafting) takeBaseline(ctx context.Context) error {

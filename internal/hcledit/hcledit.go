@@ -33,12 +33,13 @@ type File struct {
 	err       error
 }
 
-// Parse takes source that package lang has accepted, which bounds its size and depth.
+// Parse leaves a syntax error for Bytes to report.
 func Parse(name string, src []byte) *File {
 	f := &File{name: name, root: &hclsyntax.Body{}, crlf: bytes.Contains(src, []byte("\r\n"))}
-	standard, _ := lang.Format(name, src)
-	f.formatted = bytes.Equal(src, standard)
-	f.become(src)
+	standard, err := lang.Format(name, src) // which also bounds its size and depth
+	if f.formatted, f.err = bytes.Equal(src, standard), err; err == nil {
+		f.become(src)
+	}
 	return f
 }
 

@@ -52,13 +52,11 @@ func (d *Draft) loadBase() (err error) {
 		}
 	}
 	d.Mode = cmp.Or(d.Mode, New)
-	switch {
-	case own == nil:
+	switch _, unreadable := d.file().Bytes(); {
+	case d.base.Creates || unreadable != nil:
 		d.base.New = hclgen.Render(d.firstBlocks()...)
 	case d.request.Force:
-		// Who may see the files, and for how much, is not the plan's to change.
-		kept := d.file().Extract("harness", "variable", "budget", "workspace", "agent")
-		d.base.New = slices.Concat(hclgen.Render(hclgen.Block{Comment: header}), kept)
+		return d.keepOnlySettings(own)
 	case d.Mode == New && builds:
 		return fmt.Errorf("%s already has steps; --extend adds to them, and --force replaces them", d.base.Name)
 	}
@@ -66,6 +64,25 @@ func (d *Draft) loadBase() (err error) {
 		return err
 	}
 	return d.chooseAgents()
+}
+
+// keepOnlySettings spares what is not a plan's to change: who may see the
+// files, and for how much. own is nil if the file does not load.
+func (d *Draft) keepOnlySettings(own *lang.Project) (err error) {
+	if d.Project = own; own != nil && len(own.Agents) > 1 && !d.request.Agent.given() {
+		if err := d.chooseAgents(); err != nil {
+			return err
+		}
+		d.request.Agent.Name = d.Planner.Name // `defaults` will no longer say so
+	}
+	file, settings := d.file(), []string{"harness", "variable", "budget", "workspace", "agent"}
+	for _, kinds := range [][]string{settings, append(settings, "locals")} {
+		d.base.New = slices.Concat(hclgen.Render(hclgen.Block{Comment: header}), file.Extract(kinds...))
+		if d.Project, err = (Edits{d.base}).load(d.options); err == nil {
+			return d.chooseAgents()
+		}
+	}
+	return fmt.Errorf("--force keeps the settings and agents of %s, which do not load on their own; correct them, or remove the file:\n%s", d.base.Name, err.Error())
 }
 
 func (d *Draft) firstBlocks() []hclgen.Block {
@@ -152,8 +169,9 @@ func (d *Draft) firstFit(agents []*lang.Agent) *lang.Agent {
 func (d *Draft) declared(c AgentChoice) (*lang.Agent, error) {
 	backends := append(scaffold.Backends(), "api", "command")
 	names := slices.Clone(backends)
+	isBlock := slices.Contains(d.file().Labels(nil, "agent"), c.Name)
 	for _, a := range d.Project.Agents {
-		named := c.Name == "" || c.Name == a.Name || c.Name == a.Backend
+		named := c.Name == "" || c.Name == a.Name || c.Name == a.Backend && !isBlock
 		if named && (c.Model == "" || c.Model == a.Model) && (c.Command == nil || slices.Equal(c.Command, a.Command)) {
 			return a, nil
 		} else if c.Name == a.Name {

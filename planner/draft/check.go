@@ -14,6 +14,23 @@ import (
 	"harness.example/harness/planner"
 )
 
+// Preflight finds what would make any plan invalid, such as a spec that git
+// ignores, so that it is not paid for as the planner's fault.
+func (d *Draft) Preflight(ctx context.Context) error {
+	if _, err := planner.Plan(ctx, d.Project, planner.Options{}); err != nil || d.Mode != New && d.Mode != Extend {
+		return err
+	}
+	name := unused("new-step", d.file().Labels(nil, "step"))
+	p := &plan{Steps: []step{{Name: name, Writes: []string{name}, Criteria: []criterion{{Name: "any", Expect: "Any."}}}}}
+	if d.request.Spec == "" {
+		p.Sections, p.Steps[0].Sections = []section{{name, "Any."}}, []string{name}
+	}
+	if _, err := d.realise(ctx, p, notes{}); err != nil {
+		return fmt.Errorf("no plan could be valid here, since not even one plain step is:\n%s", err.Error())
+	}
+	return nil
+}
+
 // realise turns a plan into a change that loads and plans. Its error is for the planner to repair.
 func (d *Draft) realise(ctx context.Context, p *plan, n notes) (*Proposal, error) {
 	write := d.addSteps

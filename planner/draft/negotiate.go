@@ -124,6 +124,11 @@ func (d *Draft) negotiate(ctx context.Context, c Caller, p *plan, raised []objec
 			break
 		}
 		replies := revised.Replies
+		for _, r := range replies {
+			if !r.Accepted && r.Objection > len(objections) && len(raised) > 0 {
+				c.Say("The planner declines: " + clip(oneLine(r.Reason), 600))
+			}
+		}
 		revised.Replies, p.Replies, raised = nil, nil, nil
 		same := sameJSON(p, revised)
 		p, n.disputed = revised, unmet(objections, replies, same)

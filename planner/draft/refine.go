@@ -71,7 +71,7 @@ func (d *Draft) refine(ctx context.Context, c Caller) (*Proposal, error) {
 	}
 	var raised []objection
 	if d.request.Goal != "" {
-		raised = append(raised, objection{Step: p.Steps[0].Name, Kind: "from_the_user", Problem: d.request.Goal})
+		raised = append(raised, objection{Step: p.Steps[0].Name, Kind: "from_the_user", Problem: "Do what the user's note asks."})
 	}
 	if d.request.Trouble != "" {
 		raised = append(raised, objection{Step: p.Steps[0].Name, Kind: "did_not_pass", Problem: "It did not pass when it was last tried. If the contract was the cause, correct it."})
