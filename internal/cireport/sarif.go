@@ -24,10 +24,7 @@ type object = map[string]any
 // no place in the code is put where the Harnessfile asks for it. Paths start at
 // the repository's top, which is where code hosts look for them.
 func SARIF(w io.Writer, project *lang.Project, events []journal.Event) error {
-	prefix := ""
-	if r, err := repo.Open(context.Background(), project.Dir); err == nil {
-		prefix = r.Prefix
-	}
+	prefix := folderInRepository(project)
 	rules, results := []object{}, []object{}
 	ruleIndex := map[string]int{}
 	for _, step := range gather(project, events) {
@@ -79,17 +76,29 @@ func levelOf(r result) string {
 // escapeLinks keeps a command's output from being read as SARIF's [text](link).
 func escapeLinks(text string) string { return strings.ReplaceAll(text, "](", `\](`) }
 
-func location(project *lang.Project, prefix string, r result) object {
-	file, line := r.Path, r.Line
+func folderInRepository(project *lang.Project) string {
+	if r, err := repo.Open(context.Background(), project.Dir); err == nil {
+		return r.Prefix
+	}
+	return ""
+}
+
+func place(project *lang.Project, prefix string, r result) (file string, line int) {
+	file, line = r.Path, r.Line
 	if file == "" {
 		file, line = r.declared.File, r.declared.Line
 	}
 	if relative, err := filepath.Rel(project.Dir, file); err == nil && filepath.IsAbs(file) {
 		file = relative
 	}
-	uri := url.URL{Path: path.Join(prefix, file)}
+	return path.Join(prefix, file), max(line, 1)
+}
+
+func location(project *lang.Project, prefix string, r result) object {
+	file, line := place(project, prefix, r)
+	uri := url.URL{Path: file}
 	return object{
 		"artifactLocation": object{"uri": uri.String(), "uriBaseId": "%SRCROOT%"},
-		"region":           object{"startLine": max(line, 1)},
+		"region":           object{"startLine": line},
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	var o executor.VerifyOptions
-	var junit, sarif string
+	var junit, sarif, annotations string
 	var verbose bool
 	cmd := &cobra.Command{
 		Use:     "verify [STEP...]",
@@ -43,7 +43,8 @@ cannot drift apart. It calls no model, except with --judge.`,
 			if !a.ran {
 				return err
 			}
-			return cmp.Or(writeReport(junit, cireport.JUnit, project, events), writeReport(sarif, cireport.SARIF, project, events), err)
+			return cmp.Or(writeReport(junit, cireport.JUnit, project, events), writeReport(sarif, cireport.SARIF, project, events),
+				writeReport(annotations, cireport.Annotations, project, events), err)
 		},
 	}
 	flags := cmd.Flags()
@@ -53,6 +54,7 @@ cannot drift apart. It calls no model, except with --judge.`,
 	flags.BoolVar(&o.Judge, "judge", false, "also ask the evaluator, and ignore the lock")
 	flags.StringVar(&junit, "junit", "", "write the results to `FILE` as JUnit XML")
 	flags.StringVar(&sarif, "sarif", "", "write the failures to `FILE` as SARIF")
+	flags.StringVar(&annotations, "annotations", "", "write the failures to `FILE` as GitHub's workflow commands")
 	cmd.MarkFlagsMutuallyExclusive("checks", "judge")
 	verboseFlag(cmd, &verbose)
 	return cmd
