@@ -1,0 +1,125 @@
+package dashboard
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"image"
+	"image/png"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const hostile = `<img src=x onerror=window.hit=1><script>window.hit=1</script>'><a href=javascript:window.hit=1>`
+
+func TestHostileTextIsOnlyText(t *testing.T) {
+	p := newProject(t, fmt.Sprintf(`-- agent.sh --
+if [ "$HARNESS_ROLE" = generator ]; then cp "$WORK/hostile" page.html; cat page.html; exit; fi
+cp "$WORK/shot.png" .harness-screenshots; cat "$WORK/verdict.json"
+-- shop/Harnessfile --
+@AGENT@
+step "page" {
+  for_each    = [%q]
+  description = each.key
+  prompt      = each.key
+  writes      = ["page.html"]
+  budget { attempts = 1 }
+  contract {
+    criterion "safe" { expect = each.key }
+  }
+  verify {
+    check "log" { run = "cat page.html" }
+  }
+}
+`, hostile))
+	p.write("hostile", hostile+"\n\x1b[31mred\u202e\n")
+	var shot bytes.Buffer
+	p.check(png.Encode(&shot, image.NewGray(image.Rect(0, 0, 64, 32))))
+	p.write("shot.png", shot.String())
+	text, _ := json.Marshal(hostile)
+	p.write("verdict.json", fmt.Sprintf(`{"criteria": [{"id": "safe", "verdict": "fail", "reason": %s,
+		"evidence": [{"command": %[1]s, "output": %[1]s}, {"screenshot": "shot.png"}]}], "scores": [], "feedback": %[1]s}`, text))
+	p.run(1, "apply")
+
+	page := open(t, p.dashboard())
+	step := "graph?step=" + url.QueryEscape("page["+strconv.Quote(hostile)+"]")
+	for _, view := range [][2]string{
+		{"graph", ".question .step-link"}, {step, ".panel h2"}, {step, ".layer .item p"}, {step, ".layer .item pre"}, {step, ".contract"},
+		{step + "&part=diff", ".line.added"}, {step + "&part=activity", ".call pre"}, {step + "&part=prompt", ".call pre"},
+		{"steps", ".row"}, {"timeline", ".row"}, {"costs", "td"}, {"events", ".row"}, {"plan", ".entry"}, {"inbox", "article"},
+	} {
+		page.show(view[0])
+		page.see(view[1], hostile)
+		if eval[bool](page, `Boolean(window.hit || document.querySelector('#app :is(script, img[src=x], [onerror], a[href^=javascript])'))`) {
+			t.Fatalf("in %s, the text became markup", view[0])
+		}
+	}
+	page.show(step + "&part=diff")
+	page.see(".line.added", "‹U+001B›[31mred‹U+202E›")
+	page.show(step)
+	page.await(`document.querySelector('.shot img')?.naturalWidth === 64`)
+	page.picture("hostile")
+
+	// Opened by itself, what an agent wrote is still no page.
+	if kind := eval[string](page, `import('./api.js').then(async ({runPath, filePath}) => {
+		const step = await (await fetch(runPath('step?name=' + location.hash.split('=')[1]))).json();
+		return (await fetch(filePath(step.attempts[0].calls[0].output))).headers.get('Content-Type');
+	})`); kind != "text/plain; charset=utf-8" {
+		t.Errorf("an answer is served as %s", kind)
+	}
+}
+
+func TestOnlyThePrintedURLGetsIn(t *testing.T) {
+	p := newProject(t, "-- shop/Harnessfile --\n")
+	id := nextRunID()
+	p.writeRun(id, 5, 0)
+	base, token, _ := strings.Cut(p.dashboard(), "/?token=")
+	ask := func(method, path string, header ...string) *http.Response {
+		r, err := http.NewRequest(method, base+path, strings.NewReader("{}"))
+		p.check(err)
+		for i := 0; i < len(header); i += 2 {
+			r.Header.Set(header[i], header[i+1])
+		}
+		r.Host = r.Header.Get("Host")
+		response, err := http.DefaultClient.Do(r)
+		p.check(err)
+		response.Body.Close()
+		return response
+	}
+	first := ask("GET", "/?token="+token)
+	cookie := first.Cookies()[0]
+	if policy := first.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") ||
+		!cookie.HttpOnly || cookie.SameSite != http.SameSiteStrictMode || cookie.Value == token {
+		t.Errorf("the policy is %q, and the cookie %v", policy, cookie)
+	}
+	jar, bearer, run := cookie.Name+"="+cookie.Value, "Bearer "+token, "/api/runs/"+id
+	expect := func(want int, method, path string, header ...string) {
+		if got := ask(method, path, header...).StatusCode; got != want {
+			t.Errorf("%s %s with %q: got %d, want %d", method, path, header, got, want)
+		}
+	}
+	for _, path := range []string{"/", "/main.js", "/api/stream", "/api/runs", "/api/inbox", "/api/usage", run + "/costs", run + "/report", run + "/files/prompt.md"} {
+		expect(200, "GET", path, "Cookie", jar)
+		expect(401, "GET", path)
+		expect(401, "GET", path+"?token=wrong", "Cookie", cookie.Name+"=wrong")
+		expect(403, "GET", path, "Cookie", jar, "Host", "example.com")
+		expect(403, "GET", path, "Cookie", jar, "Origin", "http://127.0.0.1:1")
+	}
+	for path, want := range map[string]int{"/api/acknowledge": 200, "/api/answer": 422, "/api/stop": 422} {
+		expect(want, "POST", path, "Authorization", bearer, "Origin", base)
+		expect(401, "POST", path, "Cookie", jar, "Origin", base)
+		expect(403, "POST", path, "Authorization", bearer, "Origin", "null")
+	}
+	p.write("shop/.git/private", "text")
+	expect(404, "GET", run+"/files/"+url.PathEscape("../../../../../private"), "Cookie", jar)
+
+	port := base[strings.LastIndex(base, ":")+1:]
+	if message, exits := p.start("dashboard", "--no-open", "--port", port); !strings.Contains(message, "already in use") {
+		t.Errorf("on a port that is taken: %s", message)
+	} else {
+		exits(2)
+	}
+}

@@ -1,0 +1,143 @@
+package dashboard
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"harness.example/harness/internal/testenv"
+	"harness.example/harness/internal/testenv/browser"
+)
+
+// A page is a tab. Its test fails if a script throws, or the policy has to block something.
+type page struct {
+	testing.TB
+	ctx context.Context
+}
+
+func newPage(t testing.TB) *page {
+	ctx, stop, err := browser.Start(context.Background(), testenv.Program(t, "chromium"))
+	var listening sync.WaitGroup
+	t.Cleanup(func() { stop(); listening.Wait() })
+	if err != nil {
+		t.Fatal(err)
+	}
+	messages := chromedp.Console(ctx)
+	listening.Go(func() {
+		for m, err := range messages {
+			if err != nil {
+				return
+			}
+			if m.IsException() || m.Source == "security" {
+				t.Errorf("the page says: %s (%s:%d)", m.Text, m.URL, m.Line+1)
+			}
+		}
+	})
+	p := &page{t, ctx}
+	p.do(chromedp.EmulateViewport(1440, 900))
+	return p
+}
+
+func open(t testing.TB, url string) *page {
+	p := newPage(t)
+	p.do(chromedp.Navigate(url))
+	return p
+}
+
+func (p *page) do(actions ...chromedp.Action[chromedp.Void]) {
+	p.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	if err := chromedp.Do(ctx, actions...); err != nil {
+		p.Fatal(err)
+	}
+}
+
+// script fills each %s with an argument as JSON.
+func script(format string, args ...any) string {
+	for i, arg := range args {
+		args[i], _ = json.Marshal(arg)
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+func eval[T any](p *page, expression string) T {
+	p.Helper()
+	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	if err != nil {
+		p.Fatalf("%s: %v", expression, err)
+	}
+	return value
+}
+
+func (p *page) await(condition string) {
+	p.Helper()
+	for deadline := time.Now().Add(patience / 2); !eval[bool](p, "Boolean("+condition+")"); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) || p.Failed() {
+			p.Fatalf("never true: %s\nThe page shows:\n%.3000s", condition, eval[string](p, "document.body.innerText"))
+		}
+	}
+}
+
+func find(selector, text string) string {
+	return script(`[...document.querySelectorAll(%s)].find(el => el.textContent.includes(%s) && el.checkVisibility())`, selector, text)
+}
+
+// see waits for a visible element that holds some text.
+func (p *page) see(selector, text string) {
+	p.Helper()
+	p.await(find(selector, text))
+}
+
+// click uses the mouse, once the element lies still and nothing covers it.
+func (p *page) click(selector, text string) {
+	p.Helper()
+	p.await(`window.spot = (el => {
+		el?.scrollIntoView({block: 'nearest'});
+		const box = el?.getBoundingClientRect(), at = box && [box.x + box.width / 2, box.y + box.height / 2];
+		const still = String(at) === String(window.before);
+		window.before = at;
+		return at && still && el.contains(document.elementFromPoint(...at)) && at;
+	})(` + find(selector, text) + `)`)
+	at := eval[[]float64](p, "spot")
+	p.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+func (p *page) press(keys string) { p.do(chromedp.KeyEvent(keys)) }
+
+// show goes to a route, and waits until it is drawn and nothing is loading.
+func (p *page) show(route string) {
+	p.Helper()
+	eval[string](p, script(`location.hash = %s`, route))
+	p.settle()
+}
+
+func (p *page) settle() {
+	p.Helper()
+	eval[bool](p, `(async () => { for (let i = 0; i < 4; i++) await new Promise(requestAnimationFrame); return true })()`)
+	p.await(`document.querySelector('main') && !document.querySelector('.loading, [aria-busy=true]')`)
+}
+
+func (p *page) picture(name string) {
+	p.Helper()
+	dir := os.Getenv("HARNESS_SCREENSHOTS")
+	if dir == "" {
+		return
+	}
+	p.settle()
+	png, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, strings.ReplaceAll(name, " ", "-")+".png"), png, 0o666)
+	}
+	if err != nil {
+		p.Fatal(err)
+	}
+}

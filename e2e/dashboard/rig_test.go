@@ -1,0 +1,148 @@
+// Package dashboard tests the real binary's dashboard in a real Chromium. It is
+// apart from the scripts so that they need not link the browser's driver.
+//
+// With HARNESS_SCREENSHOTS=DIR, the tests also save a picture of every view there.
+package dashboard
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	// The tests run the binary. This has `go test` notice a change to it.
+	_ "harness.example/harness/internal/cli"
+	"harness.example/harness/internal/repo"
+)
+
+// patience only ends a test that would otherwise hang.
+const patience = 2 * time.Minute
+
+var binary string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "harness-dashboard-")
+	if err != nil {
+		panic(err)
+	}
+	binary = filepath.Join(dir, "harness")
+	code := 1
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/harness").CombinedOutput(); err != nil {
+		fmt.Fprintf(os.Stderr, "building harness: %v\n%s", err, out)
+	} else {
+		code = m.Run()
+	}
+	os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+// agentBlock runs $WORK/agent.sh in every role.
+const agentBlock = `agent "builder" {
+  backend = "command"
+  command = ["sh", "-ec", ". \"$WORK/agent.sh\""]
+}
+`
+
+// A project is a repository, with a home and a cache of its own.
+type project struct {
+	testing.TB
+	work, dir string
+	env       []string
+}
+
+// newProject takes an archive of files below $WORK, where the repository is "shop".
+func newProject(t testing.TB, archive string) *project {
+	work, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &project{t, work, filepath.Join(work, "shop"), []string{
+		"WORK=" + work, "HOME=" + work, "XDG_CACHE_HOME=" + filepath.Join(work, "cache"), "PATH=" + os.Getenv("PATH"),
+		"GIT_CONFIG_NOSYSTEM=1", "BROWSER=true",
+	}}
+	for _, f := range txtar.Parse([]byte(archive)).Files {
+		p.write(f.Name, strings.Replace(string(f.Data), "@AGENT@", agentBlock, 1))
+	}
+	if out, err := p.command("git", "init", "--quiet").CombinedOutput(); err != nil {
+		t.Fatalf("git init: %v\n%s", err, out)
+	}
+	return p
+}
+
+func (p *project) check(err error) {
+	p.Helper()
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *project) write(name, content string) {
+	p.check(os.MkdirAll(filepath.Dir(filepath.Join(p.work, name)), 0o777))
+	p.check(os.WriteFile(filepath.Join(p.work, name), []byte(content), 0o777))
+}
+
+func (p *project) read(name string) string {
+	data, _ := os.ReadFile(filepath.Join(p.work, name))
+	return string(data)
+}
+
+func (p *project) runsDir() string {
+	r, err := repo.Open(p.Context(), p.dir)
+	p.check(err)
+	return r.RunsDir("Harnessfile")
+}
+
+func (p *project) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Env = p.dir, p.env
+	return cmd
+}
+
+// start runs harness in the background, and returns its first line and a
+// function that waits for it to exit with a code.
+func (p *project) start(args ...string) (first string, exits func(int)) {
+	cmd := p.command(binary, args...)
+	read, write, err := os.Pipe()
+	p.check(err)
+	cmd.Stdout, cmd.Stderr = write, write
+	p.check(cmd.Start())
+	write.Close()
+	p.Cleanup(func() {
+		cmd.Process.Kill()
+		cmd.Wait()
+		read.Close()
+	})
+	read.SetDeadline(time.Now().Add(patience))
+	output := bufio.NewReader(read)
+	first, _ = output.ReadString('\n')
+	return strings.TrimSpace(first), func(want int) {
+		p.Helper()
+		var rest strings.Builder
+		if _, err := output.WriteTo(&rest); err != nil {
+			p.Fatalf("harness %v did not end: %v\n%s%s", args, err, first, &rest)
+		}
+		if cmd.Wait(); cmd.ProcessState.ExitCode() != want {
+			p.Fatalf("harness %v ended with %v, want %d\n%s%s", args, cmd.ProcessState, want, first, &rest)
+		}
+	}
+}
+
+func (p *project) run(code int, args ...string) {
+	p.Helper()
+	_, exits := p.start(args...)
+	exits(code)
+}
+
+func (p *project) dashboard() (url string) {
+	url, _ = p.start("dashboard", "--no-open")
+	if !strings.HasPrefix(url, "http://127.0.0.1:") {
+		p.Fatalf("the first line is %q, and not a URL", url)
+	}
+	return url
+}

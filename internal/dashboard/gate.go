@@ -1,0 +1,74 @@
+package dashboard
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// With trusted types required and none allowed, no script can turn text into markup.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+const longestRequest = 1 << 20
+
+// A gate lets in only the browser that was given the URL.
+//
+// Browsers send a cookie to every port of its host, and so to any server that an
+// agent has written and the user tries out. The cookie is therefore a secret of
+// its own, which can only read.
+type gate struct {
+	token  string
+	cookie http.Cookie
+}
+
+func newGate(port int) gate {
+	return gate{rand.Text(), http.Cookie{
+		Name: fmt.Sprintf("harness-%d", port), Value: rand.Text(), Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,
+	}}
+}
+
+func (g gate) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", policy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+
+		// Any port will do, since a tunnel may change it. The name is what a rebound domain cannot fake.
+		host, origin := (&url.URL{Host: r.Host}).Hostname(), r.Header.Get("Origin")
+		switch {
+		case host != "127.0.0.1" && host != "localhost":
+			http.Error(w, "The dashboard answers only to 127.0.0.1 and localhost.", http.StatusForbidden)
+		case origin != "" && origin != "http://"+r.Host:
+			http.Error(w, "The dashboard answers only to its own page.", http.StatusForbidden)
+		case g.admits(w, r):
+			r.Body = http.MaxBytesReader(w, r.Body, longestRequest)
+			next.ServeHTTP(w, r)
+		default:
+			http.Error(w, "This needs the dashboard's token. Open the whole URL that `harness dashboard` printed.", http.StatusUnauthorized)
+		}
+	})
+}
+
+func (g gate) admits(w http.ResponseWriter, r *http.Request) bool {
+	if same(r.URL.Query().Get("token"), g.token) {
+		http.SetCookie(w, &g.cookie)
+		return true
+	}
+	if same(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), g.token) {
+		return true
+	}
+	cookie, err := r.Cookie(g.cookie.Name)
+	return err == nil && same(cookie.Value, g.cookie.Value) && (r.Method == http.MethodGet || r.Method == http.MethodHead)
+}
+
+func same(given, secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
+}

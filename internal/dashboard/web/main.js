@@ -1,0 +1,22 @@
+import { forgetUnused } from './api.js';
+import { patch } from './dom.js';
+import { listenToKeys } from './keys.js';
+import { onRender, render, store } from './store.js';
+import { follow } from './stream.js';
+import { shell, title } from './views/shell.js';
+
+onRender(() => {
+  patch(document.getElementById('app'), shell());
+  document.title = title();
+  forgetUnused();
+});
+
+addEventListener('hashchange', () => {
+  follow();
+  render();
+});
+addEventListener('resize', render);
+document.addEventListener('visibilitychange', follow);
+setInterval(() => store.run?.status === 'running' && render(), 1000); // for the clocks
+listenToKeys();
+follow();

@@ -1,0 +1,80 @@
+// What the page knows, and where in it the user is.
+
+export const store = {
+  project: null,
+  connection: 'connecting', // then live, lost or closed
+  run: null,
+  trouble: '',
+  steps: new Map(),
+  graph: null,
+  critical: new Set(),
+  log: [],
+  filter: '', // on steps' names
+  only: '', // a group of states
+  toast: null,
+};
+
+let draw, due = false;
+
+export function onRender(f) {
+  draw = f;
+}
+
+export function render() {
+  if (due) return;
+  due = true;
+  requestAnimationFrame(() => {
+    due = false;
+    draw();
+  });
+}
+
+export function update(changes) {
+  Object.assign(store, changes);
+  render();
+}
+
+export function say(text) {
+  const toast = { text };
+  update({ toast });
+  setTimeout(() => store.toast === toast && update({ toast: null }), 8000);
+}
+
+// The route is #VIEW?run=&step=&attempt=. With no run, the page follows the newest.
+export function route() {
+  const [view, query] = location.hash.slice(1).split('?');
+  return { ...Object.fromEntries(new URLSearchParams(query)), view: view || (store.project?.latest ? 'graph' : 'plan') };
+}
+
+export function link(changes) {
+  const { view, ...query } = { ...route(), ...('step' in changes && { attempt: '' }), ...changes };
+  const text = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== '')).toString();
+  return `#${view}${text && '?'}${text}`;
+}
+
+export function go(changes) {
+  location.hash = link(changes);
+}
+
+export const isLive = () => ['running', 'waiting', 'unfinished'].includes(store.run?.status);
+
+// clock is the run's active time in seconds, which goes on between its events.
+export function clock() {
+  const { status, seconds, updated } = store.run;
+  return seconds + (status === 'running' && store.connection === 'live' ? Math.max(Date.now() - new Date(updated), 0) / 1000 : 0);
+}
+
+export const secondsOf = step => (step.spans ?? []).reduce((sum, s) => sum + (s.open ? clock() : s.to) - s.from, 0);
+
+// Questions belong to the project, so a past run shows only those that it asked.
+export const questions = () => (store.project.questions ?? []).filter(q => q.run === store.run?.id || store.run?.id === store.project.latest);
+
+// runSteps gives each step the state to show: one that waits for a person says so, and none runs in a dead run.
+export function runSteps() {
+  const asking = new Set(questions().map(q => q.step));
+  const ended = isLive() ? {} : { running: 'interrupted', pending: 'not_run' };
+  return [...store.steps.values()].map(step => {
+    const state = asking.has(step.name) && step.state !== 'running' ? 'asking' : ended[step.state];
+    return state ? { ...step, state } : step;
+  });
+}

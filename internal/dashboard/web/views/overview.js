@@ -1,0 +1,49 @@
+// The graph of a run, and beside it what a glance should tell.
+
+import { h } from '../dom.js';
+import { capital, costPhrase, dotted, duration } from '../format.js';
+import { commands, noteOf, some, statusLine } from '../parts.js';
+import { look, mark } from '../states.js';
+import { isLive, link, questions, secondsOf, store } from '../store.js';
+import { graph } from './graph.js';
+import { question } from './question.js';
+
+const mostListed = 8;
+
+export const runGraph = (steps, open) => [graph(store.run.id, store.graph, steps), !open && overview(store.run, steps)];
+
+export const stepList = (title, steps, line, note = noteOf) => steps.length > 0 && h('section', { key: title },
+  h('h2', title, h('span.count', steps.length.toLocaleString('en'))),
+  some(title, steps, mostListed, shown => shown.map(step => h('a.entry', { key: step.name, href: link({ step: step.name }) },
+    mark(step.state), h('', h('b', step.name), line && h('span', line(step)), h('span.why', note(step)))))));
+
+const runningLine = step => dotted(capital(step.phase || 'starting'),
+  step.attempt > 0 && step.attempts > 1 && `attempt ${step.attempt} of ${step.attempts}`, duration(secondsOf(step)), costPhrase(step.spend));
+
+function overview(run, steps) {
+  const having = (...states) => steps.filter(step => states.includes(step.state));
+  const asked = questions(), notices = run.notices ?? [];
+  return h('aside.panel.glance', { key: 'overview', 'aria-label': 'At a glance' },
+    asked.length > 0 && h('section', { key: 'questions' }, h('h2', 'Needs you', h('span.count', asked.length)),
+      some('questions', asked, 3, shown => shown.map(q => question(q)))),
+    !isLive() && ending(run),
+    stepList('Did not pass', having('failed', 'blocked', 'paused', 'interrupted'), statusLine),
+    stepList('Running', having('running'), runningLine),
+    stepList('Done', having('built', 'verified').sort((a, b) => (b.spans?.at(-1).to ?? 0) - (a.spans?.at(-1).to ?? 0)), statusLine, () => ''),
+    notices.length > 0 && h('section', { key: 'notices' }, h('h2', 'Notices'), some('notices', notices.toReversed(), 4, shown => shown.map(notice))));
+}
+
+function ending({ status, message, next, command }) {
+  const killed = status === 'killed';
+  const fallback = {
+    passed: 'Every step is proven.',
+    killed: 'The run ended without a word, as after a crash. Its finished work is kept, and the next apply goes on from it.',
+    interrupted: 'The run was stopped. Its work is kept, and the next apply goes on from it.',
+    failed: 'Not every step passed. Open one to see why.',
+  };
+  return h('section', { key: 'ending' }, h('.outcome', { class: look(status).tone }, mark(status), h('.words', message || fallback[status] || look(status).word)),
+    commands(killed ? [`harness ${command}`] : next));
+}
+
+const notice = n => h('.notice', { class: n.type === 'warning' && 'warning' },
+  h('.words', n.type === 'warning' && h('b', 'Warning: '), n.step && h('b', `${n.step}: `), n.message), commands(n.next));

@@ -1,0 +1,55 @@
+// What apply would do now, and why.
+
+import { load, reload } from '../api.js';
+import { h } from '../dom.js';
+import { capital, count, dollars, duration, quote } from '../format.js';
+import { icon } from '../icons.js';
+import { banner, commands, empty, loading, progress, stat } from '../parts.js';
+import { mark, tally } from '../states.js';
+import { route, store } from '../store.js';
+import { output } from './evidence.js';
+import { graph } from './graph.js';
+import { stepList } from './overview.js';
+import { needs, panel, reasons } from './step.js';
+
+const path = 'api/plan';
+const current = () => load(path, `${store.project.latest} ${store.project.running}`);
+export const plannedNames = () => current().value?.steps.map(step => step.name) ?? [];
+
+// The user has probably been in an editor.
+addEventListener('focus', () => reload(path));
+
+export function plan() {
+  const { value, error, busy } = current();
+  return [
+    h('header.heading', h('.titles', h('h1', 'Plan'), h('p', 'What “harness apply” would do now, and why')),
+      h('.actions', h('button', { disabled: busy, onclick: () => reload(path) }, icon('runs'), 'Plan again'))),
+    error ? empty('alert', 'There is no plan', h('.output', h('pre', error)), 'Put that right, and plan again.') : value ? body(value) : loading(),
+  ];
+}
+
+function body(p) {
+  const having = action => p.steps.filter(step => step.state === action);
+  const open = p.steps.find(step => step.name === route().step), due = p.steps.length - having('skip').length;
+  const why = step => capital(step.reasons[0]?.message ?? '');
+  return [
+    h('.stats',
+      stat('Up to date', having('skip').length.toLocaleString('en'), `of ${count(p.steps.length, 'step')}`, progress(tally(p.steps).map(([s, n]) => [s === 'skip' ? 'built' : 'pending', n]))),
+      stat('To build', having('build').length.toLocaleString('en'), '', h('.note', `${having('verify').length} to verify, ${having('maybe').length} that may follow`)),
+      stat('Costs at most', p.max_usd === null ? 'No limit' : dollars(p.max_usd), '', h('.note', p.max_usd === null ? 'No budget bounds it' : 'By its budgets')),
+      stat('Likely', p.likely_usd == null ? '–' : `~${dollars(p.likely_usd)}`, p.likely_seconds && `in ${duration(p.likely_seconds)}`,
+        h('.note', p.likely_usd == null ? 'No earlier run gives a guess' : 'From earlier runs'))),
+    h('.work', { class: open && route().wide && 'wide' }, graph('plan', p.graph, p.steps), open ? plannedStep(open) : h('aside.panel.glance', { key: 'overview' },
+      h('section', p.warnings?.map(w => banner('odd', w)),
+        due ? [h('h2', 'To carry it out'), commands(['harness apply'])] : h('.outcome.good', mark('passed'), h('', 'Everything is proven. There is nothing to do.'))),
+      stepList('To build', having('build'), null, why), stepList('To verify', having('verify'), null, why), stepList('May follow', having('maybe'), null, why))),
+  ];
+}
+
+const plannedStep = step => panel(step, [step.agent && `agent ${step.agent}`, step.max_usd != null && `at most ${dollars(step.max_usd)}`],
+  step.description && h('section', h('p.words', step.description)),
+  reasons(step.reasons),
+  step.criteria && h('section', h('h2', 'Contract'), step.criteria.map(c => h('.item', mark('pending'),
+    h('', h('b', c.name), h('span.dim', c.run ? 'by command' : 'for the evaluator'), h('p.words', c.expect), output({ command: c.run }))))),
+  needs(step.needs),
+  step.state !== 'skip' && h('section', h('h2', 'To run it, with what it needs'), commands([`harness apply ${quote(step.name)}`])));

@@ -1,0 +1,50 @@
+// The panel of one step of a run.
+
+import { load, runPath } from '../api.js';
+import { h } from '../dom.js';
+import { capital, costPhrase, dotted, duration } from '../format.js';
+import { commands, iconButton, loaded, some, stepLink } from '../parts.js';
+import { look, mark, pill } from '../states.js';
+import { go, link, questions, route, secondsOf } from '../store.js';
+import { attempt, attemptName, attemptState } from './attempt.js';
+import { evidence } from './evidence.js';
+import { question } from './question.js';
+
+const kinds = { agent: 'Agent step', command: 'Command step', gate: 'Gate' };
+
+export const panel = (step, facts, ...body) => h('aside.panel.step', { key: `step ${step.name}`, 'aria-label': `Step ${step.name}` },
+  h('header', h('.titles', h('h2', step.name), h('p', pill(step.state), dotted(kinds[step.kind], ...facts))),
+    h('span.widen', iconButton('wide', 'Widen or narrow', () => go({ wide: route().wide ? '' : 1 }))), iconButton('close', 'Close', () => go({ step: '', wide: '' }))),
+  body);
+
+export const reasons = list => list?.length > 0 && h('section', h('h2', 'Why it runs'),
+  some('reasons', list, 5, shown => h('ul', shown.map(r => h('li', capital(r.message))))));
+
+export const needs = names => names?.length > 0 && h('section', h('h2', 'Needs'), h('.needs', some('needs', names, 12, shown => shown.map(stepLink))));
+
+export function stepPanel(step) {
+  const asked = questions().find(q => q.step === step.name);
+  return panel(step, [step.spans && duration(secondsOf(step)), costPhrase(step.spend)],
+    asked && h('section', { key: 'question' }, question(asked, { unfolded: true })),
+    loaded(load(runPath(`step?name=${encodeURIComponent(step.name)}`), step.seq), detail => body(step, detail, asked)));
+}
+
+function body(step, { planned, message, next, criteria, attempts, reasons: why }, asked) {
+  const chosen = attempts[route().attempt - 1] ?? attempts.at(-1);
+  const state = a => attemptState(a, step, a === attempts.at(-1));
+  return [
+    (planned.description || (message && !asked)) && h('section', { key: 'about' },
+      planned.description && h('p.words', planned.description),
+      message && !asked && [h('.outcome', { class: look(step.state).tone }, mark(step.state), h('.words', capital(message))), commands(next)]),
+    chosen && h('section.attempts', { key: 'attempts' },
+      h('.tabs', attempts.map((a, i) => h('a', { href: link({ attempt: i + 1 }), 'aria-current': a === chosen }, mark(state(a)), attemptName(a)))),
+      attempt(chosen, attempts.indexOf(chosen), state(chosen))),
+    criteria.length > 0 && h('section.contract', { key: 'contract' }, h('h2', 'Contract, as it stands'), criteria.map(criterion)),
+    reasons(why),
+    needs(planned.needs),
+  ];
+}
+
+const criterion = c => h('.item', mark(c.status), h('',
+  h('b', c.name), h('span.dim', dotted(look(c.status).word, c.judged ? 'for the evaluator' : 'by command')),
+  h('p.words', c.expect), c.reason && h('p.words.dim', c.reason), evidence(c.evidence, false)));
