@@ -61,10 +61,11 @@ func (p *page) do(actions ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// script fills each %s with an argument as JSON.
+// script fills each %v with an argument as JSON.
 func script(format string, args ...any) string {
 	for i, arg := range args {
-		args[i], _ = json.Marshal(arg)
+		encoded, _ := json.Marshal(arg)
+		args[i] = string(encoded)
 	}
 	return fmt.Sprintf(format, args...)
 }
@@ -88,7 +89,7 @@ func (p *page) await(condition string) {
 }
 
 func find(selector, text string) string {
-	return script(`[...document.querySelectorAll(%s)].find(el => el.textContent.includes(%s) && el.checkVisibility())`, selector, text)
+	return script(`[...document.querySelectorAll(%v)].find(el => el.textContent.includes(%v) && el.checkVisibility())`, selector, text)
 }
 
 // see waits for a visible element that holds some text.
@@ -116,7 +117,7 @@ func (p *page) press(keys string) { p.do(chromedp.KeyEvent(keys)) }
 // show goes to a route, and waits until it is drawn and nothing is loading.
 func (p *page) show(route string) {
 	p.Helper()
-	eval[string](p, script(`location.hash = %s`, route))
+	eval[string](p, script(`location.hash = %v`, route))
 	p.settle()
 }
 

@@ -58,7 +58,7 @@ func TestEveryViewShowsItsFactsAndFitsItsWindow(t *testing.T) {
 				if window.name != "light" {
 					page.press("t")
 				}
-				page.await(script(`document.querySelector('nav') && (getComputedStyle(document.body).backgroundColor === 'rgb(13, 15, 20)') === %s`, window.name == "dark"))
+				page.await(script(`document.querySelector('nav') && (getComputedStyle(document.body).backgroundColor === 'rgb(13, 15, 20)') === %v`, window.name == "dark"))
 				for _, view := range views {
 					page.show(view[1])
 					page.see(view[2], view[3])

@@ -11,7 +11,7 @@ import (
 
 func (a *app) applyCommand() *cobra.Command {
 	var o executor.Options
-	var verbose, detach bool
+	var verbose, detach, open bool
 	cmd := &cobra.Command{
 		Use:     "apply [STEP...]",
 		GroupID: groupRun,
@@ -24,6 +24,9 @@ or committed. A run that was paused or interrupted is continued.`,
 			if o.Steps = steps; detach {
 				return a.detach(cmd.Context())
 			}
+			if open {
+				return a.withDashboard(cmd.Context(), func() error { return a.apply(cmd.Context(), o, verbose) })
+			}
 			return a.apply(cmd.Context(), o, verbose)
 		},
 	}
@@ -35,6 +38,8 @@ or committed. A run that was paused or interrupted is continued.`,
 	dollarsFlag(cmd, &o.MaxUSD, "max-usd", "the most that the run may cost, in `DOLLARS` (default: the Harnessfile's budget)")
 	flags.BoolVar(&o.NewRun, "new-run", false, "start a new run and budget, instead of continuing an unfinished one")
 	flags.BoolVar(&detach, "detach", false, "run in the background, and go on when the terminal closes")
+	flags.BoolVar(&open, "open", false, "follow the run in the dashboard, in your browser")
+	cmd.MarkFlagsMutuallyExclusive("detach", "open")
 	verboseFlag(cmd, &verbose)
 	a.inputFlag(cmd)
 	return cmd

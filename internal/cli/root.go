@@ -46,6 +46,7 @@ func (a *app) commands() []*cobra.Command {
 		a.graphCommand(),
 		a.costCommand(),
 		a.reportCommand(),
+		a.dashboardCommand(),
 
 		a.demoCommand(),
 		a.standInCommand(),
