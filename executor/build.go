@@ -48,7 +48,9 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 	}()
 	built := ending{outcome: journal.Built}
 	if landed, err := b.replay(ctx); landed || err != nil {
-		built.message = "its saved work passed, so no generator was called"
+		if t.state.told.work == "" { // a person who was asked about the work knows
+			built.message = "its saved work passed, so no generator was called"
+		}
 		return built, err
 	} else if b.failed != nil && b.failed.Status == finding.Unsure && len(t.state.told.guidance) == 0 {
 		return t.inconclusive(b.failed), nil

@@ -37,6 +37,7 @@ type work struct {
 	intent string
 	calls  []*journal.Call
 	passed bool
+	held   bool // for approval, so its replay is only how it lands
 }
 
 func (h *history) add(run *journal.Run, saved *Savings) {
@@ -70,7 +71,8 @@ func (w *work) add(a *journal.Attempt, saved *Savings) {
 		*w = work{intent: a.Intent}
 	}
 	w.passed = a.Status == journal.Passed
-	if a.Replay && w.passed {
+	w.held = a.Status == journal.Paused || w.held && a.Replay
+	if a.Replay && w.passed && !w.held {
 		saved.Replay.add(w.calls)
 	}
 	for _, call := range a.Calls {
