@@ -59,16 +59,20 @@ func clickingEvaluator(req modeltest.Request) modeltest.Reply {
 	)
 }
 
+func playwrightCommand(t *testing.T) []string {
+	playwright := []string{testenv.Tool(t, "playwright-mcp"), "--executable-path", testenv.Program(t, "chromium")}
+	if os.Geteuid() == 0 {
+		playwright = append(playwright, "--no-sandbox")
+	}
+	return playwright
+}
+
 func TestTheEvaluatorClicksThroughARealBrowser(t *testing.T) {
 	if !testenv.Isolate(t, rig.goEnv...) {
 		return
 	}
 	testenv.Program(t, "python3")
-	playwright := []string{testenv.Tool(t, "playwright-mcp"), "--headless", "--isolated", "--executable-path", testenv.Program(t, "chromium")}
-	if os.Geteuid() == 0 {
-		playwright = append(playwright, "--no-sandbox")
-	}
-	command, _ := json.Marshal(playwright)
+	command, _ := json.Marshal(append(playwrightCommand(t), "--headless", "--isolated"))
 	critic := strings.TrimSuffix(modeltest.Start(t, clickingEvaluator).Block("critic", "claude"), "}\n") +
 		fmt.Sprintf("  mcp \"playwright\" { command = %s }\n}\n", command)
 

@@ -1,0 +1,4 @@
+cat >shop/mail.py <<'END'
+def subject(order, name):
+    return f"Order #{order:05d} for {name}"
+END
