@@ -1,0 +1,56 @@
+package main
+
+// tenfold races a small case against one ten times its size.
+func (b *bench) tenfold(what string, warmUp, rounds int, small, big entrant) error {
+	small.name, big.name = what+", 1x", what+", 10x"
+	got, err := b.race(warmUp, rounds, small, big)
+	if err == nil {
+		b.target("time", got[big.name].over(got[small.name]), 12)
+		b.target("memory", got[big.name].megabytes/got[small.name].megabytes, 12)
+	}
+	return err
+}
+
+func (b *bench) scaling() error {
+	builds := map[workload]entrant{}
+	base, moreFiles, moreSteps := workload{50, 50}, workload{50, 500}, workload{500, 500}
+	for _, pair := range []struct {
+		what       string
+		small, big workload
+	}{{"cold build, files", base, moreFiles}, {"cold build, steps", moreFiles, moreSteps}} {
+		for _, w := range []workload{pair.small, pair.big} {
+			var err error
+			if builds[w], err = b.fromNothing(b.ourTool(), w); err != nil {
+				return err
+			}
+		}
+		if err := b.tenfold(pair.what, 0, 1, builds[pair.small], builds[pair.big]); err != nil {
+			return err
+		}
+	}
+	for _, view := range []string{"logs", "report"} {
+		reading := func(w workload) entrant {
+			return entrant{command: command{dir: builds[w].dir, argv: []string{b.harness, view}}}
+		}
+		if err := b.tenfold(view+", journal", 1, b.rounds, reading(moreFiles), reading(moreSteps)); err != nil {
+			return err
+		}
+	}
+	for _, caches := range []string{"on", "off"} {
+		var pair []entrant
+		for _, w := range []workload{usual(), large()} {
+			entrants, err := b.field([]tool{b.ourTool()}, w, func(c *copyOfWork, e *entrant) {
+				b.wantNothingDone(c, e)
+				e.env = []string{"HARNESS_CACHE=" + caches}
+			})
+			if err != nil {
+				return err
+			}
+			pair = append(pair, entrants...)
+		}
+		if err := b.tenfold("no-op, caches "+caches+", both", warmUps, b.rounds, pair[0], pair[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
