@@ -30,6 +30,10 @@ type Options struct {
 	// Files lists what fileset() sees. The default is the files that git would
 	// see or, with FS, all of FS. It is called only if fileset() is.
 	Files func() ([]string, error)
+
+	// Cache keeps the project in the repository's git directory, so that it is
+	// parsed again only after a change. It applies without FS and Files.
+	Cache bool
 }
 
 // A request is all that loading depends on but the project's files, fixed by
@@ -82,6 +86,9 @@ func Load(o Options) (*Project, error) {
 			return nil, singleError("Cannot read a variable file", fmt.Sprintf("%s: %v.", name, withoutPath(err)))
 		}
 		r.varFiles = append(r.varFiles, varFile{name, data})
+	}
+	if o.Cache && o.FS == nil && o.Files == nil {
+		return r.loadCached()
 	}
 	return r.load(o.FS, o.Files)
 }

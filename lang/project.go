@@ -30,9 +30,10 @@ type Project struct {
 
 	Warnings []Diagnostic
 
-	request   request
-	byName    map[string]*Step
-	instances map[string][]string // by block
+	request     request
+	fingerprint string
+	byName      map[string]*Step
+	instances   map[string][]string // by block
 }
 
 // LockFile is the name of the project's lock within Dir.

@@ -44,12 +44,11 @@ type StepPlan struct {
 
 // Plan says what `apply` would do. It records nothing and calls no agent.
 func Plan(ctx context.Context, project *lang.Project, options Options) (*Result, error) {
-	p, err := Open(ctx, project)
+	sight, err := See(ctx, project)
 	if err != nil {
 		return nil, err
 	}
-	defer p.Close()
-	return p.Plan(ctx, options)
+	return sight.plan(ctx, options)
 }
 
 // Plan folds Decide over the graph, on the snapshot.

@@ -8,9 +8,6 @@ package planner
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"harness.example/harness/internal/dag"
@@ -42,22 +39,11 @@ type Planner struct {
 
 // Open sees a project's working tree and reads what is recorded of it.
 func Open(ctx context.Context, project *lang.Project) (*Planner, error) {
-	r, err := repo.Open(ctx, project.Dir)
+	sight, err := See(ctx, project)
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := r.Scan(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := snapshot.CheckConflicts(project.LockFile()); err != nil {
-		return nil, err
-	}
-	lock, err := os.ReadFile(filepath.Join(r.Dir(), project.LockFile()))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return New(project, snapshot, r.OpenStore(), lock)
+	return sight.Open()
 }
 
 // New plans for a snapshot and a lock, wherever they came from.
@@ -69,7 +55,7 @@ func New(project *lang.Project, snapshot *repo.Snapshot, store *repo.Store, lock
 	p := &Planner{
 		Snapshot: snapshot, Store: store, LockText: lock,
 		Shelf:  savedwork.Open(store, snapshot.Repo.ProjectID(project.File)),
-		proofs: proofs.Open(filepath.Join(snapshot.Repo.ProjectDir(project.File), "proofs")),
+		proofs: proofs.Open(proofsPath(snapshot.Repo, project)),
 	}
 	p.history = sync.OnceValue(p.readHistory)
 	p.adopt(project, snapshot.Project, lines)

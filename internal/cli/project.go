@@ -57,6 +57,7 @@ func (a *app) load() (*lang.Project, error) {
 	if err := a.findHarnessfile(); err != nil {
 		return nil, err
 	}
+	o.Cache = true
 	project, err := lang.Load(o)
 	if err != nil {
 		return nil, err

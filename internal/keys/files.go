@@ -100,7 +100,7 @@ func (k *Keyer) files(tree *repo.Tree, s Selection) string {
 		at[i].folder = tree.Sub(root)
 		at[i].file, _ = tree.Get(root)
 	}
-	if known.at != nil && slices.Equal(at, known.at) {
+	if k.remembers && known.at != nil && slices.Equal(at, known.at) {
 		return known.digest
 	}
 	known.at = at

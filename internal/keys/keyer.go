@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"harness.example/harness/internal/cache"
 	"harness.example/harness/internal/dag"
 	"harness.example/harness/internal/glob"
 	"harness.example/harness/internal/repo"
@@ -22,6 +23,7 @@ type Keyer struct {
 	shell        string
 	workspace    string
 	setupInputs  glob.Set
+	remembers    bool
 	digests      map[string]*digested
 	upstreamTree *repo.Tree
 	upstream     map[*dag.Node]string
@@ -30,19 +32,24 @@ type Keyer struct {
 // New makes a keyer.
 func New(graph *dag.Graph, snapshot *repo.Snapshot, store *repo.Store) *Keyer {
 	w := graph.Project.Workspace
-	workspace := slices.Concat([]string{line("setup", w.Setup)}, lines("inputs", w.Inputs), lines("copy", w.Copy), lines("keep", w.Keep))
-	for _, name := range w.Copy {
-		// A file that is named, such as .env, counts; a folder of packages would take too long.
-		if content, err := os.ReadFile(filepath.Join(snapshot.Repo.Dir(), name)); err == nil {
-			workspace = append(workspace, line("copied", name, digest(content)))
-		}
-	}
 	return &Keyer{
 		graph: graph, snapshot: snapshot, store: store,
 		shell:     ofLines(line("shell", graph.Project.Settings.Shell...)),
-		workspace: ofLines(workspace...), setupInputs: glob.New(w.Inputs),
-		digests: map[string]*digested{},
+		workspace: OfWorkspace(snapshot.Repo.Dir(), w), setupInputs: glob.New(w.Inputs),
+		digests: map[string]*digested{}, remembers: cache.Enabled(),
 	}
+}
+
+// OfWorkspace digests the workspace block of the project in dir.
+func OfWorkspace(dir string, w lang.Workspace) string {
+	workspace := slices.Concat([]string{line("setup", w.Setup)}, lines("inputs", w.Inputs), lines("copy", w.Copy), lines("keep", w.Keep))
+	for _, name := range w.Copy {
+		// A file that is named, such as .env, counts; a folder of packages would take too long.
+		if content, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
+			workspace = append(workspace, line("copied", name, digest(content)))
+		}
+	}
+	return ofLines(workspace...)
 }
 
 // Words digests what a step asks for, leaving out its files.

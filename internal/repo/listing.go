@@ -44,8 +44,12 @@ func (r *Repo) list(ctx context.Context, old *statCache, began time.Time) (*stat
 	}
 	for _, path := range append(watched, ruleFiles...) {
 		cache.ruleFiles = append(cache.ruleFiles, seenPath{path, statThroughLinks(path).trustedAt(began)})
+		if path == filepath.Join(r.GitDir, "index") { // the list of files says all that matters of it
+			continue
+		}
+		text, _ := os.ReadFile(path)
+		cache.rules = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(text, "\x00%s%s", path, cache.rules)))
 		if baseName(path) == attributesFile {
-			text, _ := os.ReadFile(path)
 			cache.settings.digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(text, "\x00%s%s", path, cache.settings.digest)))
 		}
 	}

@@ -98,6 +98,11 @@ func (r *Repo) RunsDir(harnessfile string) string {
 	return filepath.Join(r.ProjectDir(harnessfile), "runs")
 }
 
+// CacheDir holds what only makes one Harnessfile's commands quicker.
+func (r *Repo) CacheDir(harnessfile string) string {
+	return filepath.Join(r.ProjectDir(harnessfile), "cache")
+}
+
 func (r *Repo) fromRoot(path string) string { return join(r.Prefix, path) }
 
 // FromProject turns a path from the repository's top into one from the
@@ -138,17 +143,4 @@ func (r *Repo) Head(ctx context.Context) (string, error) {
 func (r *Repo) Describe(ctx context.Context) string {
 	name, _ := r.git().line(ctx, "describe", "--tags", "--always") // it fails before the first commit
 	return name
-}
-
-// Visible lists the files that git would see below dir, relative to it.
-func Visible(dir string) ([]string, error) {
-	r, err := Open(context.Background(), dir)
-	if err != nil {
-		return nil, err
-	}
-	snapshot, err := r.Scan(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	return snapshot.Project.Paths(), nil
 }

@@ -2,28 +2,12 @@ package repo
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
 	"time"
 )
-
-// Scan sees the working tree as git would: tracked files, and untracked ones
-// that are not ignored. It writes nothing but its stat cache.
-func (r *Repo) Scan(ctx context.Context) (*Snapshot, error) {
-	for tries := 1; ; tries++ {
-		cache, err := r.refresh(ctx)
-		if err == nil {
-			return r.newSnapshot(cache), nil
-		}
-		if tries == 3 || !errors.Is(err, errChanging) && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-}
 
 func (r *Repo) refresh(ctx context.Context) (*statCache, error) {
 	began := time.Now()
@@ -54,6 +38,7 @@ func (r *Repo) refresh(ctx context.Context) (*statCache, error) {
 	if err := r.rehash(ctx, cache, stale, began); err != nil {
 		return nil, err
 	}
+	cache.digest = digestOf(cache)
 	r.saveStatCache(cache)
 	return cache, nil
 }

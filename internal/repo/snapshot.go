@@ -3,7 +3,6 @@ package repo
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -126,7 +125,7 @@ func (s *Snapshot) CheckConflicts(lockFile string) error {
 // CheckIdle refuses a tree that is in the middle of a merge, unless tidying the
 // lock is all that is left of it.
 func (s *Snapshot) CheckIdle() error {
-	if _, err := os.Stat(filepath.Join(s.Repo.GitDir, "MERGE_HEAD")); err == nil && len(s.seen.unmerged) == 0 {
+	if s.Repo.IsMerging() && len(s.seen.unmerged) == 0 {
 		return fmt.Errorf("a merge is unfinished; run `git commit` to finish it, or `git merge --abort`")
 	}
 	return nil

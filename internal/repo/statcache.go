@@ -8,15 +8,19 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"harness.example/harness/internal/cache"
 )
 
-const statCacheHeader = "harness-stat 1\n"
+const statCacheHeader = "harness-stat 2\n"
 
 // A statCache is what the last scan saw. While no rule file and no folder has
 // changed, git would list the same files, so it need not be asked.
 type statCache struct {
 	environment string // the variables that choose git's configuration
 	settings    settings
+	rules       string // a digest of what the rule files say
+	digest      string // of all that is here but the stats
 	submodules  []string
 	unmerged    []string
 	ruleFiles   []seenPath // absolute
@@ -40,22 +44,17 @@ func (r *Repo) statCachePath() string { return filepath.Join(r.StateDir(), "stat
 
 // loadStatCache returns an empty cache for one that is missing or damaged.
 func (r *Repo) loadStatCache() *statCache {
-	data, _ := os.ReadFile(r.statCachePath())
-	c := &codec{}
-	cache := &statCache{}
-	if c.open(data, statCacheHeader) {
-		cache.code(c)
+	seen := &statCache{}
+	if content, ok := cache.Read(r.statCachePath(), statCacheHeader); ok {
+		seen.code(&codec{in: content})
 	}
-	return cache
+	return seen
 }
 
-// saveStatCache ignores failure: a repository that cannot be written is only slow.
-func (r *Repo) saveStatCache(cache *statCache) {
-	c := &codec{writing: true, out: []byte(statCacheHeader)}
-	cache.code(c)
-	if os.MkdirAll(r.StateDir(), 0o777) == nil {
-		_ = replaceCache(r.statCachePath(), c.sealed())
-	}
+func (r *Repo) saveStatCache(seen *statCache) {
+	c := &codec{writing: true, out: make([]byte, 0, 96*len(seen.files))}
+	seen.code(c)
+	cache.Write(r.statCachePath(), statCacheHeader, c.out)
 }
 
 // replaceCache swaps a file in without waiting for the disk: its checksum
@@ -75,6 +74,8 @@ func replaceCache(path string, data []byte) error {
 func (s *statCache) code(c *codec) {
 	c.text(&s.environment)
 	c.text(&s.settings.digest)
+	c.text(&s.rules)
+	c.text(&s.digest)
 	for _, flag := range []*bool{&s.settings.ignoreModes, &s.settings.noSymlinks, &s.settings.hasExcludes, &s.settings.outside.lineEnds, &s.settings.outside.anything} {
 		c.flag(flag)
 	}
@@ -84,9 +85,7 @@ func (s *statCache) code(c *codec) {
 	codeList(c, &s.folders, c.path)
 	codeList(c, &s.files, func(f *seenFile) {
 		c.path(&f.seenPath)
-		codeNumber(c, &f.file.Mode)
-		c.hash(&f.file.ID)
-		c.hash(&f.file.Blob)
+		c.file(&f.file)
 		codeNumber(c, &f.indexMode)
 		c.flag(&f.sparse)
 	})
@@ -156,6 +155,17 @@ func (c *codec) hash(h *Hash) {
 		c.out = append(c.out, h[:]...)
 	} else {
 		c.in = c.in[copy(h[:], c.in):]
+	}
+}
+
+func (c *codec) file(f *File) {
+	codeNumber(c, &f.Mode)
+	c.hash(&f.ID)
+	converted := f.Blob != f.ID
+	if c.flag(&converted); converted {
+		c.hash(&f.Blob)
+	} else {
+		f.Blob = f.ID
 	}
 }
 

@@ -1,0 +1,165 @@
+package lang
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"harness.example/harness/internal/cache"
+	"harness.example/harness/internal/repo"
+)
+
+// A remembered project stands for as long as all that loading asked of the disk
+// has the same answer.
+type remembered struct {
+	answers []answer
+	project Project
+}
+
+// loadCached is load from the disk, which parses nothing if nothing has changed.
+func (r request) loadCached() (*Project, error) {
+	tree, err := repo.Open(context.Background(), r.dir)
+	if err != nil || !cache.Enabled() {
+		return r.load(nil, nil)
+	}
+	entry := cache.Entry{Path: filepath.Join(tree.CacheDir(r.file), "project"), Key: fmt.Sprintf("%#v", r)}
+	list := sync.OnceValues(func() ([]string, error) { return repo.Visible(r.dir) })
+	var old remembered
+	if disk := newWitness(r.dir, list); entry.Get(&old) && !slices.ContainsFunc(old.answers, disk.contradicts) {
+		old.project.request = r
+		return &old.project, nil
+	}
+
+	disk := newWitness(r.dir, list)
+	project, err := r.load(disk, disk.files)
+	if err != nil || disk.incomplete {
+		return project, err
+	}
+	project.fingerprint = cache.Digest(entry.Key, fmt.Sprintf("%q", disk.answers))
+	if project.mayHoldSecrets() {
+		os.Remove(entry.Path) // it may be from before they were marked
+		return project, nil
+	}
+	kept := remembered{disk.answers, *project}
+	kept.project.request = request{} // it has other projects' HARNESS_VAR_ values too
+	entry.Put(&kept)
+	return project, nil
+}
+
+// Fingerprint is the same for two projects only if they were loaded from the
+// same files and variables. It is "" unless Options.Cache was in effect.
+func (p *Project) Fingerprint() string { return p.fingerprint }
+
+// mayHoldSecrets also counts an agent's key from a variable that nobody marked.
+func (p *Project) mayHoldSecrets() bool {
+	setsEnv := func(a *Agent) bool {
+		return len(a.Env) > 0 || slices.ContainsFunc(a.MCP, func(s MCPServer) bool { return len(s.Env) > 0 })
+	}
+	r := p.request
+	return len(p.Secrets) > 0 || len(r.vars)+len(r.envVars)+len(r.varFiles) > 0 && slices.ContainsFunc(p.Agents, setsEnv)
+}
+
+type question struct{ kind, name string }
+
+type answer struct {
+	question
+	digest string
+}
+
+// A witness is the disk, noting each question and its answer. Since loading has
+// no other way to the project's files, a new kind of source needs no code here.
+type witness struct {
+	disk fs.FS
+	list func() ([]string, error)
+
+	answers    []answer // in order, so that a file is seen to be regular before it is read
+	digests    map[question]string
+	incomplete bool // the answers do not tell all that was seen
+}
+
+func newWitness(dir string, list func() ([]string, error)) *witness {
+	return &witness{disk: os.DirFS(dir), list: list, digests: map[question]string{}}
+}
+
+func (w *witness) note(kind, name string, err error, seen ...string) {
+	q, digest := question{kind, name}, cache.Digest(fmt.Sprint(err), cache.Digest(seen...))
+	if earlier, asked := w.digests[q]; asked {
+		w.incomplete = w.incomplete || earlier != digest
+	} else {
+		w.digests[q], w.answers = digest, append(w.answers, answer{q, digest})
+	}
+}
+
+func (w *witness) contradicts(a answer) bool {
+	switch a.kind {
+	case "stat":
+		w.Stat(a.name)
+	case "lstat":
+		w.Lstat(a.name)
+	case "file":
+		w.ReadFile(a.name)
+	case "link":
+		w.ReadLink(a.name)
+	case "folder":
+		w.ReadDir(a.name)
+	case "files":
+		w.files()
+	}
+	return w.digests[a.question] != a.digest
+}
+
+func (w *witness) Open(name string) (fs.File, error) {
+	w.incomplete = true
+	return w.disk.Open(name)
+}
+
+func (w *witness) Stat(name string) (fs.FileInfo, error) {
+	info, err := fs.Stat(w.disk, name)
+	w.note("stat", name, err, kindOfFile(info))
+	return info, err
+}
+
+func (w *witness) Lstat(name string) (fs.FileInfo, error) {
+	info, err := fs.Lstat(w.disk, name)
+	w.note("lstat", name, err, kindOfFile(info))
+	return info, err
+}
+
+func kindOfFile(info fs.FileInfo) string {
+	if info == nil {
+		return ""
+	}
+	return fmt.Sprint(info.Mode().Type(), info.Size() > maxSourceBytes)
+}
+
+func (w *witness) ReadFile(name string) ([]byte, error) {
+	data, err := fs.ReadFile(w.disk, name)
+	w.note("file", name, err, string(data))
+	return data, err
+}
+
+func (w *witness) ReadLink(name string) (string, error) {
+	target, err := fs.ReadLink(w.disk, name)
+	w.note("link", name, err, target)
+	return target, err
+}
+
+func (w *witness) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(w.disk, name)
+	var seen []string
+	for _, e := range entries {
+		seen = append(seen, e.Name(), e.Type().String())
+	}
+	w.note("folder", name, err, seen...)
+	return entries, err
+}
+
+func (w *witness) files() ([]string, error) {
+	names, err := w.list()
+	w.note("files", "", err, names...)
+	return names, err
+}

@@ -1,0 +1,106 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"harness.example/harness/internal/cache"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/keys"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/lang"
+)
+
+// A Sight is all that decides whether steps are up to date, seen and not yet
+// worked through. Equal sights give equal decisions, so one that has had nothing
+// to do needs no keys taken again.
+type Sight struct {
+	Repo     *repo.Repo
+	LockText []byte
+
+	project *lang.Project
+	look    *repo.Look
+	beside  string // what is in neither the tree nor the lock
+}
+
+// See looks at a project's working tree and at what is recorded of it.
+func See(ctx context.Context, project *lang.Project) (*Sight, error) {
+	r, err := repo.Open(ctx, project.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sight{Repo: r, project: project}
+	if s.look, err = r.Look(ctx); err != nil {
+		return nil, err
+	}
+	s.LockText, err = os.ReadFile(filepath.Join(r.Dir(), project.LockFile()))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	s.beside = s.seeBeside()
+	return s, nil
+}
+
+func (s *Sight) seeBeside() string {
+	return cache.Stamp(proofsPath(s.Repo, s.project)) + " " + keys.OfWorkspace(s.Repo.Dir(), s.project.Workspace)
+}
+
+func proofsPath(r *repo.Repo, project *lang.Project) string {
+	return filepath.Join(r.ProjectDir(project.File), "proofs")
+}
+
+// Open works through what was seen.
+func (s *Sight) Open() (*Planner, error) {
+	snapshot := s.look.Snapshot()
+	if err := snapshot.CheckConflicts(s.project.LockFile()); err != nil {
+		return nil, err
+	}
+	return New(s.project, snapshot, s.Repo.OpenStore(), s.LockText)
+}
+
+// Memo is the place for what a command answers on this sight when it has nothing
+// to do. also is whatever else that answer depends on.
+func (s *Sight) Memo(command string, steps []string, also ...string) cache.Entry {
+	if s.project.Fingerprint() == "" {
+		return cache.Entry{}
+	}
+	named := cache.Digest(steps...)
+	return cache.Entry{
+		// Sixteen places, so that a few selections can take turns.
+		Path: filepath.Join(s.Repo.CacheDir(s.project.File), command+"-"+named[:1]),
+		Key:  cache.Digest(s.project.Fingerprint(), s.look.Digest(), string(s.LockText), s.beside, named, cache.Digest(also...)),
+	}
+}
+
+// Held reports whether a planner that was opened since has read what was seen.
+func (s *Sight) Held() bool { return s.beside == s.seeBeside() }
+
+// plan takes keys only if it has not yet found this sight up to date.
+func (s *Sight) plan(ctx context.Context, options Options) (*Result, error) {
+	var memo cache.Entry
+	if reflect.DeepEqual(options, Options{Steps: options.Steps}) {
+		memo = s.Memo("plan", options.Steps)
+	}
+	result := &Result{}
+	if memo.Get(result) {
+		return result, nil
+	}
+	p, err := s.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	if result, err = p.Plan(ctx, options); err != nil {
+		return nil, err
+	}
+	idle := !slices.ContainsFunc(result.Steps, func(step StepPlan) bool { return step.Action != Skip })
+	if idle && s.Held() && reflect.DeepEqual(*result, journal.Mask(journal.NewMasker(s.project.Secrets), *result)) {
+		memo.Put(result)
+	}
+	return result, nil
+}
