@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,15 +36,13 @@ func (s *Store) Commit(whole *Tree, parent Hash, message string, when time.Time)
 	if err := commit.Encode(encoded); err != nil {
 		return Hash{}, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.objects.SetEncodedObject(encoded)
+	return s.writeObject(encoded)
 }
 
 // ReadCommit loads a commit.
 func (s *Store) ReadCommit(id Hash) (Commit, error) {
 	var decoded object.Commit
-	if err := s.withObject(id, decoded.Decode); err != nil {
+	if err := s.decode(id, &decoded); err != nil {
 		return Commit{}, err
 	}
 	commit := Commit{ID: id, Tree: decoded.TreeHash, Message: strings.TrimSuffix(decoded.Message, "\n"), Time: decoded.Committer.When}
@@ -58,7 +57,30 @@ func ParseHash(text string) Hash { return plumbing.NewHash(text) }
 
 // SetRef keeps a commit under a name below refs/. The store's refs are never
 // packed. They are renamed into place, where go-git would truncate and write.
-func (s *Store) SetRef(name string, id Hash) error {
+func (s *Store) SetRef(name string, id Hash) error { return s.setRef(name, id, false) }
+
+// SetDurableRef is SetRef for what must survive a power cut. It first waits for
+// every object that this process has written.
+func (s *Store) SetDurableRef(name string, id Hash) error {
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	s.mu.Lock()
+	paths := []string{filepath.Join(s.dir, "objects"), filepath.Join(s.dir, "objects", "pack")}
+	for _, id := range s.unsynced {
+		paths = append(paths, s.loosePath(id), filepath.Dir(s.loosePath(id)))
+	}
+	s.unsynced = nil
+	s.mu.Unlock()
+	slices.Sort(paths)
+	if err := syncAll(slices.Compact(paths)...); err != nil {
+		return err
+	}
+	return s.setRef(name, id, true)
+}
+
+func (s *Store) setRef(name string, id Hash, durable bool) error {
+	s.naming.Lock()
+	defer s.naming.Unlock()
 	path := filepath.Join(s.dir, "refs", name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
@@ -66,11 +88,26 @@ func (s *Store) SetRef(name string, id Hash) error {
 	if err := os.WriteFile(path+".lock", []byte(id.String()+"\n"), 0o666); err != nil {
 		return err
 	}
-	return os.Rename(path+".lock", path)
+	if !durable {
+		return os.Rename(path+".lock", path)
+	}
+	if err := syncAll(path + ".lock"); err != nil {
+		return err
+	}
+	if err := os.Rename(path+".lock", path); err != nil {
+		return err
+	}
+	var folders []string
+	for dir := parent(name); dir != ""; dir = parent(dir) {
+		folders = append(folders, filepath.Join(s.dir, "refs", dir))
+	}
+	return syncAll(append(folders, filepath.Join(s.dir, "refs"))...)
 }
 
 // DeleteRef forgets a name below refs/.
 func (s *Store) DeleteRef(name string) error {
+	s.naming.Lock()
+	defer s.naming.Unlock()
 	path := filepath.Join(s.dir, "refs", name)
 	err := os.Remove(path)
 	os.Remove(filepath.Dir(path)) // only if it is now empty

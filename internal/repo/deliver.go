@@ -1,14 +1,12 @@
 package repo
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"syscall"
 )
 
 // An InTheWayError says why delivering would overwrite something of the user's.
@@ -16,51 +14,87 @@ type InTheWayError struct{ Path, Why string }
 
 func (e *InTheWayError) Error() string { return e.Path + " " + e.Why }
 
+// An OwnFile is one of the engine's in the project, such as the lock, with the
+// text that it must still hold. A missing file is empty.
+type OwnFile struct {
+	Name     string
+	Old, New []byte
+}
+
+// Enclosures go with a delivery.
+type Enclosures struct {
+	Own  []OwnFile // written last
+	Note string    // for the user, should the delivery be cut short
+}
+
 // Deliver takes the working tree from one version of the project to another.
 // It writes nothing unless every file that it would touch is still as from has
-// it. A file that is merely ignored in to stays on disk.
-func (s *Snapshot) Deliver(ctx context.Context, store *Store, from, to *Tree) error {
+// it. A file that is merely ignored in to stays on disk. If it is cut short,
+// FinishDeliveries does the rest.
+func (s *Snapshot) Deliver(ctx context.Context, store *Store, from, to *Tree, with Enclosures) error {
 	changes, err := s.toDeliver(ctx, store, from, to)
-	if err != nil || len(changes) == 0 {
+	if err != nil || len(changes)+len(with.Own) == 0 {
 		return err
 	}
-	dir, err := store.tempDir()
+	p, err := s.Repo.newParcel(ctx, with.Note)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
 	// Staging first means that a full disk stops before anything has changed,
 	// and leaves the least time between looking and writing.
-	staged := func(i int) string { return filepath.Join(dir, strconv.Itoa(i)) }
-	for i, c := range changes {
-		if c.New.Exists() {
-			if err := store.writeFile(staged(i), c.New); err != nil {
-				return err
-			}
-		}
+	if err := s.stage(p, store, changes, with.Own); err != nil {
+		p.discard()
+		return err
 	}
 	removed := map[string]bool{}
 	for _, c := range changes {
 		removed[c.Path] = !c.New.Exists()
 	}
+	return p.send(func() error {
+		for _, c := range changes {
+			if why := s.obstacle(c, removed); why != "" {
+				return &InTheWayError{c.Path, why}
+			}
+		}
+		for _, own := range with.Own {
+			if now, err := os.ReadFile(filepath.Join(s.Repo.Dir(), own.Name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			} else if !bytes.Equal(now, own.Old) {
+				return &InTheWayError{own.Name, "was edited while the run was going"}
+			}
+		}
+		return nil
+	})
+}
+
+// stage puts removals first, since they may make way for a folder.
+func (s *Snapshot) stage(p *parcel, store *Store, changes []Change, own []OwnFile) error {
 	for _, c := range changes {
-		if why := s.obstacle(c, removed); why != "" {
-			return &InTheWayError{c.Path, why}
+		if !c.New.Exists() {
+			p.Files = append(p.Files, parcelFile{Path: []byte(c.Path), Was: c.Old.ID.String()})
 		}
 	}
 	for _, c := range changes {
 		if !c.New.Exists() {
-			if err := removeAndPrune(s.Repo.Root, c.Path, s.Repo.Prefix); err != nil {
-				return err
-			}
+			continue
 		}
+		if err := store.writeFile(p.staged(len(p.Files)), c.New); err != nil {
+			return err
+		}
+		f := parcelFile{Path: []byte(c.Path), Now: c.New.ID.String(), KeepPermissions: c.Old.Mode == c.New.Mode}
+		if c.Old.Exists() && !s.seenAt(c.Path).sparse {
+			f.Was = c.Old.ID.String()
+		}
+		p.Files = append(p.Files, f)
 	}
-	for i, c := range changes {
-		if c.New.Exists() {
-			if err := moveInto(staged(i), filepath.Join(s.Repo.Root, c.Path), c.Old.Mode == c.New.Mode); err != nil {
-				return err
-			}
+	for _, o := range own {
+		staged := p.staged(len(p.Files))
+		if err := os.WriteFile(staged, o.New, 0o666); err != nil {
+			return err
 		}
+		f := parcelFile{Path: []byte(s.Repo.fromRoot(o.Name)), Now: contentAt(staged), KeepPermissions: true, Own: true}
+		f.Was = contentAt(p.path(f))
+		p.Files = append(p.Files, f)
 	}
 	return nil
 }
@@ -83,13 +117,10 @@ func (s *Snapshot) toDeliver(ctx context.Context, store *Store, from, to *Tree) 
 
 // obstacle says what of the user's a change would destroy, if anything.
 func (s *Snapshot) obstacle(c Change, removed map[string]bool) string {
-	for dir := parent(c.Path); dir != ""; dir = parent(dir) {
-		if st := lstat(filepath.Join(s.Repo.Root, dir)); st != (stat{}) && !st.isFolder() {
-			if removed[dir] {
-				return ""
-			}
-			return "cannot be written, because " + dir + " is not a folder"
-		}
+	if dir := fileAbove(s.Repo.Root, c.Path); removed[dir] {
+		return ""
+	} else if dir != "" {
+		return "cannot be written, because " + dir + " is not a folder"
 	}
 	path := filepath.Join(s.Repo.Root, c.Path)
 	st := lstat(path)
@@ -129,41 +160,14 @@ func holdsOnly(root, folder string, files map[string]bool) bool {
 	}) == nil
 }
 
-// removeAndPrune removes a file, and the folders below keep that it leaves empty.
-func removeAndPrune(root, path, keep string) error {
-	if err := os.Remove(filepath.Join(root, path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for dir := parent(path); dir != keep && dir != "" && syscall.Rmdir(filepath.Join(root, dir)) == nil; {
-		dir = parent(dir)
-	}
-	return nil
-}
-
-// moveInto replaces a file in one step, so that a crash never leaves half of it.
-func moveInto(staged, path string, keepPermissions bool) error {
-	switch old := lstat(path); {
-	case old.isFolder():
-		if err := os.RemoveAll(path); err != nil { // obstacle saw that only empty folders are left in it
-			return err
-		}
-	case keepPermissions && old.fileMode() != Symlink && old.fileMode() != 0 && lstat(staged).fileMode() != Symlink:
-		if err := os.Chmod(staged, fs.FileMode(old.Mode).Perm()); err != nil {
-			return err
+// fileAbove returns the topmost of a path's folders that is something else on disk.
+func fileAbove(root, path string) (found string) {
+	for dir := parent(path); dir != ""; dir = parent(dir) {
+		if st := lstat(filepath.Join(root, dir)); st != (stat{}) && !st.isFolder() {
+			found = dir
 		}
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	err := os.Rename(staged, path)
-	if errors.Is(err, syscall.EXDEV) { // the git directory is on another disk
-		beside := filepath.Join(filepath.Dir(path), fmt.Sprintf(".harness-%d.tmp", os.Getpid()))
-		defer os.Remove(beside)
-		if err = CopyFile(staged, beside); err == nil {
-			err = os.Rename(beside, path)
-		}
-	}
-	return err
+	return found
 }
 
 // CopyFile copies a file with its permissions, or a link as a link.
@@ -187,25 +191,4 @@ func CopyFile(from, to string) error {
 	}
 	_, err = out.ReadFrom(in)
 	return errors.Join(err, out.Close())
-}
-
-// Replace swaps the content of one of the engine's own files in the project,
-// such as the lock, unless it no longer holds old. A missing file is empty.
-func (r *Repo) Replace(store *Store, name string, old, data []byte) error {
-	path := filepath.Join(r.Dir(), name)
-	if now, err := os.ReadFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	} else if string(now) != string(old) {
-		return &InTheWayError{name, "was edited while the run was going"}
-	}
-	dir, err := store.tempDir()
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	staged := filepath.Join(dir, "new")
-	if err := os.WriteFile(staged, data, 0o666); err != nil {
-		return err
-	}
-	return moveInto(staged, path, true)
 }

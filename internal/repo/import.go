@@ -96,7 +96,6 @@ func (s *Store) copyObjects(ctx context.Context, from gitCommand, files []Change
 
 // feed runs a git command that adds objects to the store, on what write writes.
 func (s *Store) feed(ctx context.Context, write func(io.Writer) error, args ...string) error {
-	defer s.reindex()
 	r, w := io.Pipe()
 	var writer conc.WaitGroup
 	var writeErr error
@@ -104,9 +103,13 @@ func (s *Store) feed(ctx context.Context, write func(io.Writer) error, args ...s
 		writeErr = write(w)
 		w.Close()
 	})
-	git := s.git()
-	git.stdin = r
-	_, err := git.run(ctx, args...)
+	_, err := s.addPacks(func(objects string) error {
+		git := s.git()
+		git.stdin = r
+		git.env = append(git.env, "GIT_OBJECT_DIRECTORY="+objects, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=fastimport.unpackLimit", "GIT_CONFIG_VALUE_0=0")
+		_, err := git.run(ctx, args...)
+		return err
+	})
 	r.Close()
 	writer.Wait()
 	if errors.Is(writeErr, io.ErrClosedPipe) {

@@ -53,6 +53,18 @@ func OpenMirror(dir string, store *Store, like *Tree) *Mirror {
 	return m
 }
 
+// AssumeMirror takes a folder to have been moved to a tree, and trusts no stat.
+func AssumeMirror(dir string, store *Store, tree *Tree) *Mirror {
+	m := &Mirror{dir: dir, store: store, tree: tree, files: map[string]stat{}, folders: map[string]stat{"": {}}}
+	for path := range tree.All() {
+		m.files[path] = stat{}
+		for dir := parent(path); dir != ""; dir = parent(dir) {
+			m.folders[dir] = stat{}
+		}
+	}
+	return m
+}
+
 func codeMirror(c *codec, tree *Hash, files, folders *[]seenPath) {
 	c.hash(tree)
 	codeList(c, files, c.path)

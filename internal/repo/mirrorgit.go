@@ -48,7 +48,7 @@ func (m *Mirror) ResetGit(ctx context.Context, borrow bool) error {
 	git := m.store.git()
 	git.stdout = pack
 	if _, err := git.reading(commit.String()+"\n").run(ctx, "pack-objects", "--revs", "--stdout", "--quiet", "--window=0"); err != nil {
-		return err
+		return m.store.blame(err)
 	}
 	_, err = m.store.git().run(ctx, "index-pack", pack.Name())
 	return err

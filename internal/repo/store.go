@@ -2,10 +2,10 @@ package repo
 
 import (
 	"bytes"
+	"compress/zlib"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
+	"github.com/gofrs/flock"
 )
 
 // storeConfig carries the store's format version. Nothing in the store is
@@ -29,10 +30,16 @@ const (
 // objects, and is safe across goroutines. A tree is written after all that it
 // holds, so having a tree means having its files.
 type Store struct {
-	dir string
+	dir  string
+	lock *flock.Flock // held by those who write
 
-	mu      sync.Mutex // go-git is not safe across goroutines
-	objects *filesystem.Storage
+	mu       sync.Mutex // go-git is not safe across goroutines
+	objects  *filesystem.Storage
+	deflater *zlib.Writer
+	unsynced []Hash
+
+	syncing sync.Mutex // a durable ref also waits for objects that another is syncing
+	naming  sync.Mutex // deleting a ref may remove the folder that another is about to use
 }
 
 // A DamagedError says that the store lacks, or cannot read, something it had.
@@ -57,11 +64,18 @@ func OpenStore(dir string) *Store {
 }
 
 // Create makes the store if it is not there, and refuses one of a newer format.
+// It comes before any write, and keeps Prune away until Close.
 func (s *Store) Create() error {
+	if err := s.share(); err != nil {
+		return err
+	}
 	config, err := os.ReadFile(filepath.Join(s.dir, "config"))
 	if err == nil && bytes.Contains(config, []byte(storeVersion)) {
+		if !lstat(filepath.Join(s.dir, "objects", "pack")).isFolder() || lstat(filepath.Join(s.dir, "HEAD")).Size == 0 {
+			return &DamagedError{s.dir, errors.New("its objects folder or its HEAD is missing")}
+		}
 		return nil
-	} else if bytes.Contains(config, []byte("[harness]")) {
+	} else if bytes.Contains(config, []byte("[harness]")) && !strings.HasPrefix(storeConfig, string(config)) {
 		return fmt.Errorf("the store in %s was written by a newer harness; upgrade to use it", s.dir)
 	}
 	return layOutGitDir(s.dir, map[string]string{"HEAD": "ref: refs/heads/main\n", "info/attributes": mirrorAttributes, "config": storeConfig})
@@ -88,111 +102,33 @@ func layOutGitDir(dir string, files map[string]string) error {
 func (s *Store) Dir() string { return s.dir }
 
 // Close releases the store's open files.
-func (s *Store) Close() error { return s.objects.Close() }
+func (s *Store) Close() error {
+	err := s.objects.Close()
+	if s.lock != nil {
+		err, s.lock = errors.Join(err, s.lock.Close()), nil
+	}
+	return err
+}
+
+// blame takes the failure of a git that only read the store for damage to it.
+func (s *Store) blame(err error) error {
+	if exit := exitOf(err); exit == 0 || exit > 128 || DiskFull(err) {
+		return err
+	}
+	return &DamagedError{s.dir, err}
+}
 
 // git runs on the store alone: the user's configuration has no say in it.
 func (s *Store) git() gitCommand {
-	return gitCommand{dir: s.dir, env: []string{"GIT_DIR=" + s.dir, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}}
+	return gitCommand{dir: s.dir, env: []string{"GIT_DIR=" + s.dir, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "LC_ALL=C"}}
 }
 
 func (s *Store) tempDir() (string, error) {
-	parent := filepath.Join(filepath.Dir(s.dir), "tmp")
+	parent := s.tempParent()
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return "", err
 	}
 	return os.MkdirTemp(parent, "")
-}
-
-func (s *Store) has(id Hash) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.objects.HasEncodedObject(id) == nil
-}
-
-// reindex makes go-git notice packs that the git program added.
-func (s *Store) reindex() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.objects.Reindex()
-}
-
-func (s *Store) withObject(id Hash, use func(plumbing.EncodedObject) error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	o, err := s.objects.EncodedObject(plumbing.AnyObject, id)
-	if errors.Is(err, plumbing.ErrObjectNotFound) { // another process may have packed it
-		s.objects.Reindex()
-		o, err = s.objects.EncodedObject(plumbing.AnyObject, id)
-	}
-	if err != nil {
-		return &DamagedError{s.dir, fmt.Errorf("object %s: %w", id, err)}
-	}
-	return use(o)
-}
-
-func (s *Store) read(id Hash, use func(r io.Reader, size int64) error) error {
-	return s.withObject(id, func(o plumbing.EncodedObject) error {
-		r, err := o.Reader()
-		if err != nil {
-			return &DamagedError{s.dir, err}
-		}
-		defer r.Close()
-		return use(r, o.Size())
-	})
-}
-
-// ReadFile returns a file's bytes, or a link's target.
-func (s *Store) ReadFile(file File) (data []byte, err error) {
-	err = s.read(file.ID, func(r io.Reader, _ int64) error {
-		data, err = io.ReadAll(r)
-		return err
-	})
-	return data, err
-}
-
-// writeFile creates a file that does not exist yet, and the folders above it.
-func (s *Store) writeFile(path string, file File) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	if file.Mode == Symlink {
-		target, err := s.ReadFile(file)
-		if err != nil {
-			return err
-		}
-		return os.Symlink(string(target), path)
-	}
-	permissions := os.FileMode(0o666)
-	if file.Mode == Executable {
-		permissions = 0o777
-	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
-	if err != nil {
-		return err
-	}
-	err = s.read(file.ID, func(r io.Reader, size int64) error {
-		id, _, err := hashContent(out, r, size)
-		if errors.Is(err, errChanging) || err == nil && id != file.ID {
-			return &DamagedError{s.dir, fmt.Errorf("object %s is corrupt", file.ID)}
-		}
-		return err
-	})
-	return errors.Join(err, out.Close())
-}
-
-func (s *Store) write(kind plumbing.ObjectType, data []byte) (Hash, error) {
-	o := &plumbing.MemoryObject{}
-	o.SetType(kind)
-	o.Write(data)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.objects.SetEncodedObject(o)
-}
-
-// AddFile stores a regular file's content.
-func (s *Store) AddFile(data []byte) (File, error) {
-	id, err := s.write(plumbing.BlobObject, data)
-	return File{Mode: Regular, ID: id, Blob: id}, err
 }
 
 func (s *Store) hasTree(t *Tree) bool {
@@ -245,7 +181,7 @@ func (s *Store) Part(id Hash, like *Tree, roots []string) (*Tree, error) {
 		return like, nil
 	}
 	var decoded object.Tree
-	if err := s.withObject(id, decoded.Decode); err != nil {
+	if err := s.decode(id, &decoded); err != nil {
 		return nil, err
 	}
 	t := &Tree{}
@@ -289,5 +225,6 @@ func (s *Store) diffTrees(ctx context.Context, a, b *Tree, format string) ([]byt
 	if err := errors.Join(s.Put(a), s.Put(b)); err != nil {
 		return nil, err
 	}
-	return s.git().run(ctx, "diff-tree", "-r", "-M", format, a.ID().String(), b.ID().String())
+	patch, err := s.git().run(ctx, "diff-tree", "-r", "-M", format, a.ID().String(), b.ID().String())
+	return patch, s.blame(err)
 }

@@ -64,7 +64,7 @@ func (s *Shelf) Save(work Work, base, result *repo.Tree) (Work, error) {
 	}
 	work.Commit = repo.Commit{ID: id, Tree: result.ID(), Parent: parent, Time: now}
 	work.Ref = fmt.Sprintf("%s/%020d-%s-%s", s.folderOf(work.Intent), now.UnixNano(), nameDigest(work.Step), work.Writes)
-	return work, s.store.SetRef(work.Ref, id)
+	return work, s.store.SetDurableRef(work.Ref, id)
 }
 
 func nameDigest(step string) string { return keys.Short(keys.OfText(step)) }

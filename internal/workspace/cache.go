@@ -3,6 +3,7 @@ package workspace
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,8 +35,20 @@ func CheckoutsDir(r *repo.Repo, harnessfile string) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", fmt.Errorf("cannot make a folder for checkouts (set XDG_CACHE_HOME to choose another): %w", err)
 	}
-	// Some people keep their home folder in git.
-	return dir, os.WriteFile(filepath.Join(cache, ".gitignore"), []byte("*\n"), 0o666)
+	return dir, errors.Join(
+		ensureFile(filepath.Join(cache, ".gitignore"), "*\n"), // some people keep their home folder in git
+		ensureFile(filepath.Join(dir, ownerFile), ownerHeader+r.StateDir()),
+	)
+}
+
+// ownerFile names the state folder of the working tree that checkouts are for.
+const ownerFile, ownerHeader = "owner", "harness-owner 1\n"
+
+func ensureFile(path, text string) error {
+	if now, _ := os.ReadFile(path); string(now) == text {
+		return nil
+	}
+	return os.WriteFile(path, []byte(text), 0o666)
 }
 
 // A Project is one that the user has run.

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,16 +41,28 @@ func (c *Checkout) Shell(script string, extra map[string]string) proc.Spec {
 func (c *Checkout) Release() {
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()
-	if c.slot != nil {
+	if c.slot != nil && c.slot.note == "" {
 		c.pool.idle[c.slot.kind] = append(c.pool.idle[c.slot.kind], c.slot)
-		c.slot = nil
 	}
+	c.slot = nil
+}
+
+// Lost returns an error if the cache was deleted while the checkout was lent.
+// Then nothing that was seen in it says anything of the tree.
+func (c *Checkout) Lost() error {
+	if c.slot.lock == nil || c.slot.isIntact() {
+		return nil
+	}
+	return fmt.Errorf("the checkout %s was deleted while it was in use; run again, and a new one is made", c.slot.dir)
 }
 
 // Capture returns what was changed since the checkout was lent, committed or
 // not, with its files saved in the store. Paths are from the project's folder,
 // so those outside it start with "../". Nothing may run in it afterwards.
 func (c *Checkout) Capture(ctx context.Context, mayWrite func(path string) bool) ([]repo.Change, error) {
+	if err := c.Lost(); err != nil {
+		return nil, err
+	}
 	p, setup := c.pool, &c.slot.setup
 	captured, err := c.slot.mirror.Capture(ctx, p.Snapshot,
 		func(path string) bool { return mayWrite(p.Snapshot.Repo.FromProject(path)) },

@@ -65,6 +65,16 @@ type slot struct {
 	mirror *repo.Mirror
 	setup  setupState
 	copied map[string]os.FileInfo
+	note   string // its ref, while it holds unsaved work
+}
+
+const lockFile = "lock"
+
+// isIntact is false once the cache has been deleted under the slot.
+func (s *slot) isIntact() bool {
+	held, err1 := s.lock.Stat()
+	now, err2 := os.Stat(s.lock.Path())
+	return err1 == nil && err2 == nil && os.SameFile(held, now)
 }
 
 // NewPool refuses a set-up in which a check could test the wrong tree.
@@ -143,16 +153,21 @@ func (c *Checkout) MoveTo(ctx context.Context, project *repo.Tree) error {
 func (p *Pool) take(kind string, like *repo.Tree) (*slot, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if idle := p.idle[kind]; len(idle) > 0 {
-		p.idle[kind] = idle[:len(idle)-1]
-		return idle[len(idle)-1], nil
+	for idle := p.idle[kind]; len(idle) > 0; idle = p.idle[kind] {
+		s := idle[len(idle)-1]
+		if p.idle[kind] = idle[:len(idle)-1]; s.isIntact() {
+			return s, nil
+		}
+	}
+	if _, err := CheckoutsDir(p.Snapshot.Repo, p.Project.File); err != nil {
+		return nil, err
 	}
 	for n := 1; ; n++ {
 		dir := filepath.Join(p.dir, fmt.Sprintf("%s-%d", kind, n))
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
-		lock := flock.New(filepath.Join(dir, "lock"))
+		lock := flock.New(filepath.Join(dir, lockFile))
 		if locked, err := lock.TryLock(); err != nil {
 			return nil, err
 		} else if !locked {
@@ -161,6 +176,10 @@ func (p *Pool) take(kind string, like *repo.Tree) (*slot, error) {
 		// Some tools name things after their folder, so it has the user's name.
 		top := filepath.Join(dir, "tree", filepath.Base(p.Snapshot.Repo.Root))
 		s := &slot{kind: kind, dir: dir, top: top, lock: lock, mirror: repo.OpenMirror(top, p.Store, like), copied: map[string]os.FileInfo{}}
+		if holdsUnsavedWork(dir) || !s.isIntact() {
+			lock.Close()
+			continue
+		}
 		s.setup = readSetupState(s.setupPath())
 		p.slots = append(p.slots, s)
 		return s, nil
@@ -171,7 +190,10 @@ func (p *Pool) take(kind string, like *repo.Tree) (*slot, error) {
 func (p *Pool) Close() error {
 	var err error
 	for _, s := range p.slots {
-		err = errors.Join(err, s.mirror.Close(), s.lock.Close())
+		if s.isIntact() {
+			err = errors.Join(err, s.mirror.Close())
+		}
+		err = errors.Join(err, s.lock.Close())
 	}
 	return err
 }

@@ -1,0 +1,52 @@
+package repo
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/sourcegraph/conc/iter"
+)
+
+// syncAll waits until files and folders would survive a power cut. It passes
+// over links and what is missing. Several at once share the disk's commits.
+func syncAll(paths ...string) error {
+	_, err := iter.Mapper[string, struct{}]{MaxGoroutines: 16}.MapErr(paths, func(path *string) (none struct{}, err error) {
+		if st := lstat(*path); st == (stat{}) || st.fileMode() == Symlink {
+			return none, nil
+		}
+		file, err := os.Open(*path)
+		if err != nil {
+			return none, err
+		}
+		defer file.Close()
+		if err = file.Sync(); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+			return none, nil // some shared folders cannot
+		}
+		return none, err
+	})
+	return err
+}
+
+// DiskFull reports whether an error, ours or git's, came from want of space.
+func DiskFull(err error) bool {
+	if failed, ok := errors.AsType[*gitError](err); ok {
+		text := strings.ToLower(failed.stderr)
+		return strings.Contains(text, "no space left") || strings.Contains(text, "out of diskspace") || strings.Contains(text, "quota exceeded")
+	}
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+// DiskUse is the size of the files at and below path.
+func DiskUse(path string) (bytes int64) {
+	filepath.WalkDir(path, func(path string, e fs.DirEntry, _ error) error {
+		if e != nil && !e.IsDir() {
+			bytes += lstat(path).Size
+		}
+		return nil
+	})
+	return bytes
+}

@@ -1,0 +1,174 @@
+package repo
+
+import (
+	"bytes"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// has does not count an empty file, which is what a power cut makes of an object
+// that was not synced. It is removed, and so written again.
+func (s *Store) has(id Hash) bool {
+	if st := lstat(s.loosePath(id)); st.Size > 0 {
+		return true
+	} else if st != (stat{}) {
+		os.Remove(s.loosePath(id))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.objects.HasEncodedObject(id) == nil
+}
+
+// reindex makes go-git notice packs that the git program added.
+func (s *Store) reindex() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.objects.Reindex()
+}
+
+func (s *Store) withObject(id Hash, use func(plumbing.EncodedObject) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o, err := s.objects.EncodedObject(plumbing.AnyObject, id)
+	if err != nil { // another process may have packed it
+		s.objects.Reindex()
+		o, err = s.objects.EncodedObject(plumbing.AnyObject, id)
+	}
+	if err != nil {
+		return &DamagedError{s.dir, fmt.Errorf("object %s: %w", id, err)}
+	}
+	return use(o)
+}
+
+func (s *Store) read(id Hash, use func(r io.Reader, size int64) error) error {
+	return s.withObject(id, func(o plumbing.EncodedObject) error {
+		r, err := o.Reader()
+		if err != nil {
+			return &DamagedError{s.dir, err}
+		}
+		defer r.Close()
+		return use(objectReader{r, s.dir}, o.Size())
+	})
+}
+
+// An objectReader tells the store's faults from those of what it is copied to.
+type objectReader struct {
+	io.Reader
+	dir string
+}
+
+func (r objectReader) Read(data []byte) (int, error) {
+	n, err := r.Reader.Read(data)
+	if err != nil && err != io.EOF {
+		err = &DamagedError{r.dir, err}
+	}
+	return n, err
+}
+
+func (s *Store) decode(id Hash, into interface {
+	Decode(plumbing.EncodedObject) error
+}) error {
+	return s.withObject(id, func(o plumbing.EncodedObject) error {
+		if err := into.Decode(o); err != nil {
+			return &DamagedError{s.dir, fmt.Errorf("object %s: %w", id, err)}
+		}
+		return nil
+	})
+}
+
+// ReadFile returns a file's bytes, or a link's target.
+func (s *Store) ReadFile(file File) (data []byte, err error) {
+	err = s.read(file.ID, func(r io.Reader, _ int64) error {
+		data, err = io.ReadAll(r)
+		return err
+	})
+	return data, err
+}
+
+// writeFile creates a file that does not exist yet, and the folders above it.
+func (s *Store) writeFile(path string, file File) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if file.Mode == Symlink {
+		target, err := s.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(string(target), path)
+	}
+	permissions := os.FileMode(0o666)
+	if file.Mode == Executable {
+		permissions = 0o777
+	}
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
+	if err != nil {
+		return err
+	}
+	err = s.read(file.ID, func(r io.Reader, size int64) error {
+		id, _, err := hashContent(out, r, size)
+		if errors.Is(err, errChanging) || err == nil && id != file.ID {
+			return &DamagedError{s.dir, fmt.Errorf("object %s is corrupt", file.ID)}
+		}
+		return err
+	})
+	return errors.Join(err, out.Close())
+}
+
+func (s *Store) write(kind plumbing.ObjectType, data []byte) (Hash, error) {
+	o := &plumbing.MemoryObject{}
+	o.SetType(kind)
+	o.Write(data)
+	return s.writeObject(o)
+}
+
+// writeObject compresses in memory. go-git's own writer ignores a failure to
+// flush, so on a full disk it would put half of an object in place.
+func (s *Store) writeObject(o plumbing.EncodedObject) (Hash, error) {
+	id := o.Hash()
+	if s.has(id) {
+		return id, nil
+	}
+	content, err := o.Reader()
+	if err != nil {
+		return id, err
+	}
+	var packed bytes.Buffer
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.deflater == nil {
+		s.deflater, _ = zlib.NewWriterLevel(nil, zlib.BestSpeed)
+	}
+	s.deflater.Reset(&packed)
+	fmt.Fprintf(s.deflater, "%s %d\x00", o.Type(), o.Size())
+	io.Copy(s.deflater, content)
+	s.deflater.Close()
+	path := s.loosePath(id)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return id, err
+	}
+	pending := filepath.Join(filepath.Dir(path), fmt.Sprintf("tmp_obj_%d", os.Getpid()))
+	if err := os.WriteFile(pending, packed.Bytes(), 0o666); err != nil {
+		os.Remove(pending)
+		return id, err
+	}
+	s.unsynced = append(s.unsynced, id)
+	return id, os.Rename(pending, path)
+}
+
+func (s *Store) loosePath(id Hash) string {
+	name := id.String()
+	return filepath.Join(s.dir, "objects", name[:2], name[2:])
+}
+
+// AddFile stores a regular file's content.
+func (s *Store) AddFile(data []byte) (File, error) {
+	id, err := s.write(plumbing.BlobObject, data)
+	return File{Mode: Regular, ID: id, Blob: id}, err
+}

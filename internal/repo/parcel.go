@@ -1,0 +1,234 @@
+package repo
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+)
+
+const (
+	parcelVersion = 1
+	manifestFile  = "manifest.json"
+	// besideName is a file on its way in from another disk.
+	besideName = ".harness-delivery.tmp"
+)
+
+// A parcel is one delivery: a folder of staged files, and a manifest that is
+// written once nothing is in the way. From then on it can be finished without
+// the store, by whoever finds it.
+type parcel struct {
+	Version int          `json:"version"`
+	Head    string       `json:"head"`
+	Note    string       `json:"note,omitempty"`
+	Files   []parcelFile `json:"files"` // in the order of writing
+
+	root, prefix, dir string
+}
+
+type parcelFile struct {
+	Path []byte `json:"path"` // from the repository's top; not a string, since it need not be UTF-8
+	// Was and Now are ids of content, and empty for no file.
+	Was             string `json:"was,omitempty"`
+	Now             string `json:"now,omitempty"`
+	KeepPermissions bool   `json:"keep_permissions,omitempty"`
+	Own             bool   `json:"own,omitempty"`
+}
+
+func (r *Repo) parcelsDir() string { return filepath.Join(r.StateDir(), "deliveries") }
+
+func (r *Repo) newParcel(ctx context.Context, note string) (p *parcel, err error) {
+	p = &parcel{Version: parcelVersion, Note: note, root: r.Root, prefix: r.Prefix}
+	if p.Head, err = r.Head(ctx); err == nil {
+		err = os.MkdirAll(r.parcelsDir(), 0o777)
+	}
+	if err == nil {
+		p.dir, err = os.MkdirTemp(r.parcelsDir(), "")
+	}
+	return p, err
+}
+
+func (p *parcel) staged(i int) string { return filepath.Join(p.dir, strconv.Itoa(i)) }
+
+func (p *parcel) path(f parcelFile) string { return filepath.Join(p.root, string(f.Path)) }
+
+// contentAt is "" where there is no file.
+func contentAt(path string) string {
+	mode := lstat(path).fileMode()
+	if mode == 0 {
+		return ""
+	}
+	id, _, err := hashFile(path, mode)
+	if err != nil {
+		return "unreadable"
+	}
+	return id.String()
+}
+
+// send stages nothing more. It calls look as late as it can, and writes the
+// working tree only if that finds nothing in the way. A parcel that fails after
+// that point stays, for FinishDeliveries.
+func (p *parcel) send(look func() error) error {
+	manifest, _ := json.Marshal(p)
+	pending := filepath.Join(p.dir, manifestFile+".new")
+	err := os.WriteFile(pending, manifest, 0o666)
+	// What changes the lock was paid for. Other files are made again if they are torn.
+	durable := slices.ContainsFunc(p.Files, func(f parcelFile) bool { return f.Own })
+	if err == nil && durable {
+		files := []string{pending}
+		for i := range p.Files {
+			files = append(files, p.staged(i))
+		}
+		err = syncAll(files...)
+	}
+	if err == nil {
+		err = look()
+	}
+	if err == nil {
+		err = os.Rename(pending, filepath.Join(p.dir, manifestFile))
+	}
+	if err != nil {
+		os.RemoveAll(p.dir)
+		return err
+	}
+	for i := range p.Files {
+		if err := p.write(i); err != nil {
+			return err
+		}
+	}
+	if durable {
+		if err := syncAll(filepath.Dir(p.path(p.Files[len(p.Files)-1]))); err != nil {
+			return err
+		}
+	}
+	return p.discard()
+}
+
+func (p *parcel) write(i int) error {
+	f := p.Files[i]
+	if f.Now == "" {
+		return removeAndPrune(p.root, string(f.Path), p.prefix)
+	}
+	return moveInto(p.staged(i), p.path(f), f.KeepPermissions)
+}
+
+func (p *parcel) discard() error {
+	if err := os.Remove(filepath.Join(p.dir, manifestFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.RemoveAll(p.dir)
+}
+
+// A Resumed is a delivery that was cut short, and has now been dealt with.
+type Resumed struct {
+	Note    string   // as given to Deliver
+	Written []string // from the repository's top
+	Left    []string // the user has changed these since, so they were left alone
+}
+
+// FinishDeliveries completes those that a crash cut short, and drops any that
+// had not begun, or that the user has since taken back or switched branch from.
+// The caller must hold the working tree's lock.
+func (r *Repo) FinishDeliveries(ctx context.Context) ([]Resumed, error) {
+	var all []Resumed
+	entries, _ := os.ReadDir(r.parcelsDir()) // it is missing until the first delivery
+	for _, e := range entries {
+		p := &parcel{root: r.Root, prefix: r.Prefix, dir: filepath.Join(r.parcelsDir(), e.Name())}
+		data, _ := os.ReadFile(filepath.Join(p.dir, manifestFile))
+		if json.Unmarshal(data, p) == nil {
+			if p.Version > parcelVersion {
+				return nil, fmt.Errorf("a newer harness left a delivery unfinished in %s; upgrade to finish it", p.dir)
+			}
+			head, err := r.Head(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if resumed, err := p.resume(head); err != nil {
+				return nil, fmt.Errorf("cannot finish a delivery that was cut short: %w; mend that, or remove %s to leave your files as they are", err, p.dir)
+			} else if resumed != nil {
+				all = append(all, *resumed)
+			}
+		}
+		if err := p.discard(); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (p *parcel) resume(head string) (*Resumed, error) {
+	begun := false
+	for i, f := range p.Files {
+		os.Remove(filepath.Join(filepath.Dir(p.path(f)), besideName))
+		moved := f.Was != f.Now || lstat(p.staged(i)) == stat{}
+		begun = begun || moved && contentAt(p.path(f)) == f.Now
+	}
+	if !begun || head != p.Head {
+		return nil, nil
+	}
+	resumed := &Resumed{Note: p.Note}
+	for i, f := range p.Files {
+		name, now := string(f.Path), contentAt(p.path(f))
+		waiting := f.Now == "" || contentAt(p.staged(i)) == f.Now
+		switch {
+		case now == f.Now && (f.Now == "" || !waiting):
+		case f.Own && len(resumed.Left) > 0: // the lock never runs ahead of the files
+		case waiting && (now == f.Was || now == f.Now) && p.isReachable(name):
+			if err := p.write(i); err != nil {
+				return nil, err
+			}
+			resumed.Written = append(resumed.Written, name)
+		default:
+			resumed.Left = append(resumed.Left, name)
+		}
+	}
+	return resumed, nil
+}
+
+// isReachable reports whether a file can be put at name without losing another.
+func (p *parcel) isReachable(name string) bool {
+	return fileAbove(p.root, name) == "" && (!lstat(filepath.Join(p.root, name)).isFolder() || holdsOnly(p.root, name, nil))
+}
+
+// removeAndPrune removes a file, and the folders below keep that it leaves empty.
+func removeAndPrune(root, path, keep string) error {
+	if err := os.Remove(filepath.Join(root, path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for dir := parent(path); dir != keep && dir != "" && syscall.Rmdir(filepath.Join(root, dir)) == nil; {
+		dir = parent(dir)
+	}
+	return nil
+}
+
+// moveInto replaces a file in one step, so that a crash never leaves half of it.
+func moveInto(staged, path string, keepPermissions bool) error {
+	switch old := lstat(path); {
+	case old.isFolder():
+		if err := os.RemoveAll(path); err != nil { // only empty folders were seen to be left in it
+			return err
+		}
+	case keepPermissions && old.fileMode() != Symlink && old.fileMode() != 0 && lstat(staged).fileMode() != Symlink:
+		if err := os.Chmod(staged, fs.FileMode(old.Mode).Perm()); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	err := os.Rename(staged, path)
+	if errors.Is(err, syscall.EXDEV) { // the git directory is on another disk
+		beside := filepath.Join(filepath.Dir(path), besideName)
+		defer os.Remove(beside)
+		if err = errors.Join(CopyFile(staged, beside), syncAll(beside)); err == nil {
+			err = os.Rename(beside, path)
+		}
+	}
+	return err
+}

@@ -1,0 +1,50 @@
+package savedwork
+
+import (
+	"path"
+	"slices"
+	"time"
+)
+
+// Obsolete returns the refs of work from before a time that later work of the
+// same step has overtaken: by going on from it, or by starting from a lock that
+// recorded it. All else may be undelivered, or is a step's latest, and stays.
+func (s *Shelf) Obsolete(before time.Time) ([]string, error) {
+	refs, err := s.store.Refs(s.folder)
+	if err != nil {
+		return nil, err
+	}
+	byStep, extended := map[string][]*Work{}, map[string]bool{}
+	for _, ref := range refs {
+		if ref.ID.IsZero() {
+			continue
+		}
+		work, err := s.Read(ref.ID)
+		if err != nil {
+			return nil, err
+		}
+		work.Ref = ref.Name
+		byStep[work.Step], extended[work.Extends] = append(byStep[work.Step], work), true
+	}
+	var obsolete []string
+	for _, works := range byStep {
+		for _, work := range works {
+			if work.Commit.Time.Before(before) && !extended[work.Commit.ID.String()] && slices.ContainsFunc(works, work.isOvertakenBy) {
+				obsolete = append(obsolete, work.Ref)
+			}
+		}
+	}
+	slices.Sort(obsolete)
+	return obsolete, nil
+}
+
+func (w *Work) isOvertakenBy(later *Work) bool {
+	switch {
+	case path.Base(later.Ref) <= path.Base(w.Ref): // names start with the time
+		return false
+	case later.Intent != w.Intent:
+		// A repair has the lock's intent already, so the lock does not show that it was delivered.
+		return later.From == w.Intent && w.From != w.Intent
+	}
+	return later.Writes == w.Writes && (later.From == w.From || later.From == w.Intent) && (later.Finished || !w.Finished)
+}

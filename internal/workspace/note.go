@@ -1,0 +1,156 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"harness.example/harness/internal/repo"
+)
+
+// A note says that a checkout holds work that has not been saved. It is a
+// commit of what was lent, under a ref in the store, and a tag beside the
+// checkout that names that ref. It counts only while both exist, so deleting
+// either the cache or the store leaves nothing to clear up.
+type note struct {
+	Version int             `json:"version"`
+	Top     string          `json:"top"`
+	About   json.RawMessage `json:"about"`
+}
+
+type noteTag struct {
+	Version int    `json:"version"`
+	Store   string `json:"store"`
+	Ref     string `json:"ref"`
+}
+
+const tagFile = "unsaved.json"
+
+func readTag(slotDir string) (tag noteTag) {
+	data, _ := os.ReadFile(filepath.Join(slotDir, tagFile))
+	if json.Unmarshal(data, &tag) != nil {
+		return noteTag{}
+	}
+	return tag
+}
+
+func holdsUnsavedWork(slotDir string) bool {
+	tag := readTag(slotDir)
+	if tag.Ref == "" {
+		return false
+	}
+	refs, err := repo.OpenStore(tag.Store).Refs(tag.Ref)
+	return err != nil || len(refs) > 0
+}
+
+func notesFolder(r *repo.Repo, harnessfile string) string {
+	return path.Join("lent", r.ProjectID(harnessfile))
+}
+
+// Note keeps the checkout from being lent again or cleaned, even after a crash,
+// until Saved is called or Recover has handed it over with about and trees,
+// which are versions of the project.
+func (c *Checkout) Note(about any, trees ...*repo.Tree) error {
+	p, now := c.pool, time.Now()
+	var id repo.Hash
+	var err error
+	for _, tree := range trees {
+		if id, err = p.Store.Commit(p.Snapshot.Whole(tree), id, "Kept with a checkout", now); err != nil {
+			return err
+		}
+	}
+	n := note{Version: 1, Top: c.slot.top}
+	if n.About, err = json.Marshal(about); err != nil {
+		return err
+	}
+	message, _ := json.Marshal(n)
+	if id, err = p.Store.Commit(c.whole, id, string(message), now); err != nil {
+		return err
+	}
+	ref := path.Join(notesFolder(p.Snapshot.Repo, p.Project.File), fmt.Sprintf("%020d-%s", now.UnixNano(), id))
+	tag, _ := json.Marshal(noteTag{Version: 1, Store: p.Store.Dir(), Ref: ref})
+	if err := os.WriteFile(filepath.Join(c.slot.dir, tagFile), tag, 0o666); err != nil {
+		return err
+	}
+	c.slot.note = ref
+	return p.Store.SetDurableRef(ref, id)
+}
+
+// Saved ends what Note began.
+func (c *Checkout) Saved() error {
+	if c.slot.note == "" {
+		return nil
+	}
+	err := c.pool.Store.DeleteRef(c.slot.note)
+	if err == nil {
+		c.slot.note = ""
+	}
+	return err
+}
+
+// HasUnsaved reports whether Recover has anything to do.
+func HasUnsaved(r *repo.Repo, store *repo.Store, harnessfile string) bool {
+	refs, _ := store.Refs(notesFolder(r, harnessfile))
+	return len(refs) > 0
+}
+
+// Unsaved is a checkout that a crash left between Note and Saved.
+type Unsaved struct {
+	About json.RawMessage
+	Trees []*repo.Tree // of the whole repository
+	// Checkout is only good for Capture. It is nil if the cache has lost it.
+	Checkout *Checkout
+}
+
+// Recover hands each unsaved checkout of the project to save, oldest first, and
+// then frees it. The caller must hold the working tree's lock.
+func (p *Pool) Recover(ctx context.Context, save func(context.Context, Unsaved) error) error {
+	refs, err := p.Store.Refs(notesFolder(p.Snapshot.Repo, p.Project.File))
+	if err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		if !ref.ID.IsZero() {
+			if err := p.recoverOne(ctx, ref, save); err != nil {
+				return err
+			}
+		}
+		if err := p.Store.DeleteRef(ref.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Pool) recoverOne(ctx context.Context, ref repo.Ref, save func(context.Context, Unsaved) error) error {
+	var n note
+	var trees []*repo.Tree
+	like := p.Snapshot.Whole(p.Snapshot.Project)
+	for id := ref.ID; !id.IsZero(); {
+		commit, err := p.Store.ReadCommit(id)
+		if err != nil {
+			return err
+		}
+		if id == ref.ID && (json.Unmarshal([]byte(commit.Message), &n) != nil || n.Version != 1) {
+			return errors.New("a newer harness left work unsaved in a checkout; upgrade to recover it")
+		}
+		if like, err = p.Store.Tree(commit.Tree, like); err != nil {
+			return err
+		}
+		trees, id = append(trees, like), commit.Parent
+	}
+	lent, unsaved := trees[0], Unsaved{About: n.About, Trees: trees[1:]}
+	slices.Reverse(unsaved.Trees)
+	s := &slot{dir: filepath.Dir(filepath.Dir(n.Top)), top: n.Top}
+	if _, err := os.Stat(n.Top); err == nil && readTag(s.dir).Ref == ref.Name {
+		s.mirror, s.setup = repo.AssumeMirror(n.Top, p.Store, lent), readSetupState(s.setupPath())
+		unsaved.Checkout = &Checkout{pool: p, slot: s, whole: lent}
+	}
+	return save(ctx, unsaved)
+}
