@@ -48,7 +48,7 @@ func newHearing(tasks []*task, tree *repo.Tree) *hearing {
 }
 
 func (h *hearing) ask(ctx context.Context, checkout *workspace.Checkout, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error) {
-	c := h.lead.question(agent.Evaluator, stepsOf(h.tasks), checkout, env, prompt, schema)
+	c := h.lead.evaluatorCall(agent.Evaluator, stepsOf(h.tasks), checkout, env, prompt, schema)
 	if h.dir == "" {
 		return h.lead.call(ctx, c)
 	}

@@ -54,6 +54,9 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 		return nil, err
 	}
 	defer r.close()
+	if err := r.recoverWork(ctx); err != nil {
+		return nil, err
+	}
 	plan, err := r.planner.Plan(ctx, planner.Options{Steps: options.Steps, Force: options.Force})
 	if err != nil {
 		return nil, err

@@ -61,6 +61,9 @@ func (r *run) begin(plan *planner.Result, keep bool) error {
 	}
 	start.Steps = r.describe(plan.Steps)
 	r.emit(Event{Type: journal.RunStarted, Start: &start})
+	for _, e := range r.recovered {
+		r.emit(e)
+	}
 	if r.pool != nil {
 		for _, warning := range append(plan.Warnings, r.warnings...) {
 			r.emit(Event{Type: journal.Warning, Message: warning})

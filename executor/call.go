@@ -36,6 +36,7 @@ type call struct {
 	prompt   string
 	schema   json.RawMessage
 	resume   *agent.Session
+	keep     func(agent.Result) // gets a whole answer before the journal does; may be nil
 }
 
 // call deals with every failure that is not the agent's own doing, so a Result
@@ -175,6 +176,11 @@ func (t *task) callOnce(ctx context.Context, c call, reservation *budget.Reserva
 	err = stop(err)
 
 	finished := about(journal.CallFinished)
+	if err == nil && isWhole(result) {
+		if finished.Status = journal.Passed; c.keep != nil {
+			c.keep(result)
+		}
+	}
 	finished.Model, finished.Usage, finished.Failure = cmp.Or(result.Model, c.agent.Model), &result.Usage, result.Failure
 	finished.Output = t.journal.Attach("answer.md", []byte(result.Answer))
 	t.emit(finished)

@@ -2,11 +2,13 @@ package executor
 
 import (
 	"context"
+	"path"
 	"strings"
 	"sync"
 
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/tidy"
 )
 
 // A workingTree gets each landed step's files. As with make, nothing is
@@ -24,23 +26,33 @@ func (w *workingTree) checkHead(ctx context.Context) error {
 	return err
 }
 
+// deliverFiles takes the lock along, so that what finishes the files after a
+// crash also records them.
 func (w *workingTree) deliverFiles(ctx context.Context, c *candidate, from, to *repo.Tree) error {
-	p := w.run.planner
+	p, first := w.run.planner, w.run.line.first
 	if err := w.checkHead(ctx); err != nil {
 		return err
 	}
-	if err := p.Snapshot.Deliver(ctx, p.Store, from, to); err != nil {
-		return err
+	var with repo.Enclosures
+	if text, changed := p.Lock(); changed {
+		with.Own, p.LockText = []repo.OwnFile{{Name: w.run.project.LockFile(), Old: p.LockText, New: text}}, text
 	}
-	if replaced := c.replaced; len(replaced) > 0 {
-		words := p.Snapshot.RestoreCommand(p.Store, w.run.line.first, replaced)
+	if len(c.replaced) > 0 {
+		if err := p.Store.SetDurableRef(path.Join(tidy.ReplacedRefs, first.String()), first); err != nil {
+			return err
+		}
+		words := p.Snapshot.RestoreCommand(p.Store, first, c.replaced)
 		for i, word := range words {
 			words[i] = shellWord(word)
 		}
-		c.task.emit(Event{Type: journal.Notice, Next: []string{strings.Join(words, " ")},
-			Message: "It replaced uncommitted changes to " + some(replaced) + ". To bring them back:"})
+		with.Note = strings.Join(words, " ")
 	}
-	return nil
+	err := p.Snapshot.Deliver(ctx, p.Store, from, to, with)
+	if err == nil && with.Note != "" {
+		c.task.emit(Event{Type: journal.Notice, Next: []string{with.Note},
+			Message: "It replaced uncommitted changes to " + some(c.replaced) + ". To bring them back:"})
+	}
+	return err
 }
 
 // replacedEdits lists the user's uncommitted files that the change replaces,
@@ -63,5 +75,6 @@ func (w *workingTree) replace(ctx context.Context, name string, old, text []byte
 	if err := w.checkHead(ctx); err != nil {
 		return err
 	}
-	return w.run.planner.Snapshot.Repo.Replace(w.run.planner.Store, name, old, text)
+	p := w.run.planner
+	return p.Snapshot.Deliver(ctx, p.Store, nil, nil, repo.Enclosures{Own: []repo.OwnFile{{Name: name, Old: old, New: text}}})
 }

@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/repo"
 )
 
 // finish ends the journal. fault is what kept the run from going on, if anything.
@@ -32,6 +33,7 @@ func (r *run) finish(ctx context.Context, fault error) (*Result, error) {
 	} else if fault == nil {
 		stopped = nil // it came too late to stop anything
 	}
+	fault, r.mayTidy = repo.ExplainFullDisk(fault), fault == nil && stopped == nil && r.pool != nil
 	switch undelivered := r.line.undelivered(); {
 	case fault != nil:
 		e.Status, e.Message = journal.Failed, fault.Error()
@@ -51,7 +53,8 @@ func (r *run) finish(ctx context.Context, fault error) (*Result, error) {
 	e.Open = r.command == "apply" && (fault != nil || stopped != nil || paused != nil || r.leavesEarlierWork())
 	r.leaveWord(e)
 	r.emit(e)
-	return &Result{Run: r.journal.ID(), Status: e.Status, USD: e.USD, Steps: e.Steps}, errors.Join(fault, r.journal.Close())
+	closeErr := r.journal.Close()
+	return &Result{Run: r.journal.ID(), Status: e.Status, USD: e.USD, Steps: e.Steps}, cmp.Or(fault, repo.ExplainFullDisk(closeErr))
 }
 
 // leavesEarlierWork reports whether a continued run has steps that are not

@@ -35,6 +35,9 @@ func (b *build) generate(ctx context.Context) (c *candidate, crash *finding.Laye
 	if err := b.checkOut(ctx, start); err != nil {
 		return nil, nil, err
 	}
+	if err := b.noteWork(start); err != nil {
+		return nil, nil, err
+	}
 	var answer string
 	release := b.holding(b.step)
 	if b.step.Kind == lang.CommandStep {
@@ -44,7 +47,11 @@ func (b *build) generate(ctx context.Context) (c *candidate, crash *finding.Laye
 	}
 	release()
 	// What was paid for is kept even when the run is being stopped.
-	c, saveErr := b.save(context.WithoutCancel(ctx), start, answer, err == nil && crash == nil)
+	finished := err == nil && crash == nil
+	c, saveErr := b.save(context.WithoutCancel(ctx), start, answer, finished)
+	if saveErr != nil && finished {
+		b.checkout.NoteFinished()
+	}
 	if !b.step.ResumeRetry { // a conversation is tied to its folder
 		b.checkout.Release()
 		b.checkout = nil
@@ -150,16 +157,19 @@ func (b *build) save(ctx context.Context, start *repo.Tree, answer string, finis
 		return nil, err
 	}
 	result := start.With(insideProject(captured))
-	work := b.planner.NewWork(b.node, b.workIntent())
-	work.Finished, work.Extends = finished, b.state.landed
+	work := b.newWork()
+	work.Finished = finished
 	work.Report = journal.NewMasker(b.secrets).Text(clip(strings.TrimSpace(answer), longestReport))
 	changes := repo.Diff(b.base, result)
 	// Work that was stopped before it began must not hide what was saved before it.
-	if (!b.runsAgain() || b.step.Approve) && (finished || len(captured) > 0) {
+	if b.isKept() && (finished || len(captured) > 0) {
 		whole := b.planner.Snapshot.Whole
 		if work, err = b.planner.Shelf.Save(work, whole(b.base), whole(result)); err != nil {
 			return nil, err
 		}
+	}
+	if err := b.checkout.Saved(); err != nil {
+		return nil, err
 	}
 	outside := slices.DeleteFunc(captured, func(c repo.Change) bool { return !workspace.Outside(c.Path) })
 	c, err := b.newCandidate(ctx, append(outside, changes...))

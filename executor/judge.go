@@ -44,13 +44,12 @@ func (t *task) judge(ctx context.Context, c *candidate, passed []finding.Layer) 
 // judgeTogether makes one call for several steps that have the same evaluator.
 func judgeTogether(ctx context.Context, tree *repo.Tree, tasks []*task, subjects []verifiers.Subject) ([]verifiers.Verdict, error) {
 	lead := tasks[0]
-	var steps []*lang.Step
 	for _, t := range tasks {
 		t.phase("judging")
-		steps = append(steps, t.step)
 	}
-	defer lead.holding(steps...)()
-	verdicts, err := lead.verifier.Judge(ctx, tree, subjects, lead.asker(agent.Evaluator, steps), lead.journal.Attach)
+	defer lead.holding(stepsOf(tasks)...)()
+	h := newHearing(tasks, tree)
+	verdicts, err := lead.verifier.Judge(ctx, tree, subjects, h.ask, lead.journal.Attach)
 	if err != nil {
 		return nil, err
 	}
@@ -60,11 +59,13 @@ func judgeTogether(ctx context.Context, tree *repo.Tree, tasks []*task, subjects
 				return nil, err
 			}
 		}
+	}
+	for i, t := range tasks {
 		for _, layer := range verdicts[i].Layers {
 			t.report(layer)
 		}
 	}
-	return verdicts, nil
+	return verdicts, h.close()
 }
 
 func (t *task) evaluator() *lang.Agent {
@@ -76,13 +77,17 @@ func (t *task) evaluator() *lang.Agent {
 
 func (t *task) asker(role agent.Role, steps []*lang.Step) verifiers.Ask {
 	return func(ctx context.Context, checkout *workspace.Checkout, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error) {
-		merged := map[string]string{}
-		for _, step := range steps {
-			maps.Copy(merged, step.Env)
-		}
-		maps.Copy(merged, env)
-		return t.call(ctx, call{agent: t.evaluator(), role: role, steps: steps, checkout: checkout, env: merged, prompt: prompt, schema: schema})
+		return t.call(ctx, t.evaluatorCall(role, steps, checkout, env, prompt, schema))
 	}
+}
+
+func (t *task) evaluatorCall(role agent.Role, steps []*lang.Step, checkout *workspace.Checkout, env map[string]string, prompt string, schema json.RawMessage) call {
+	merged := map[string]string{}
+	for _, step := range steps {
+		maps.Copy(merged, step.Env)
+	}
+	maps.Copy(merged, env)
+	return call{agent: t.evaluator(), role: role, steps: steps, checkout: checkout, env: merged, prompt: prompt, schema: schema}
 }
 
 // verdictCanWait reports whether a step's verdict is merely stale. One that has

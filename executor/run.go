@@ -16,6 +16,7 @@ import (
 	"harness.example/harness/internal/budget"
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/tidy"
 	"harness.example/harness/internal/workspace"
 	"harness.example/harness/lang"
 	"harness.example/harness/planner"
@@ -31,9 +32,11 @@ type run struct {
 	line    *line
 	lock    *flock.Flock
 
-	pool     *workspace.Pool
-	verifier *verifiers.Verifier
-	warnings []string // from before the journal began
+	pool      *workspace.Pool
+	verifier  *verifiers.Verifier
+	warnings  []string // from before the journal began
+	recovered []Event  // what was done about a crash
+	mayTidy   bool
 
 	journal *journal.Writer
 	secrets []string
@@ -88,10 +91,15 @@ func openExclusive(ctx context.Context, command string, project *lang.Project, o
 		return nil, fmt.Errorf("another `harness apply` is running in this working tree (pid %s); wait for it, or stop it", strings.TrimSpace(string(holder)))
 	}
 	var r *run
+	var recovered []Event
 	if err = os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o666); err == nil {
+		project, recovered, err = finishDeliveries(ctx, tree, project)
+	}
+	if err == nil {
 		r, err = open(ctx, command, project, options)
 	}
 	if err == nil {
+		r.recovered = recovered
 		err = r.planner.Snapshot.CheckIdle()
 	}
 	if err == nil {
@@ -107,6 +115,9 @@ func openExclusive(ctx context.Context, command string, project *lang.Project, o
 
 // prepare saves the snapshot, and readies all that is needed only if there is work.
 func (r *run) prepare(ctx context.Context) (err error) {
+	if r.pool != nil {
+		return nil
+	}
 	for tries := 1; ; tries++ {
 		if err := r.planner.Store.Create(); err != nil {
 			return err
@@ -137,6 +148,9 @@ func (r *run) close() {
 	}
 	if r.planner != nil {
 		r.planner.Close()
+	}
+	if r.mayTidy {
+		tidy.IfDue(context.Background(), r.planner.Snapshot.Repo, r.project.File)
 	}
 	if r.lock != nil {
 		r.lock.Close()

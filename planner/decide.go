@@ -63,6 +63,13 @@ func (p *Planner) verdictKey(n *dag.Node, tree *repo.Tree) keys.Key {
 	return p.keyer.Verdict(n, tree, waivedIn(n.Step, p.records.byStep[n.Step.Name]...))
 }
 
+// VerdictKey is equal for two trees on which an evaluator would be asked the same.
+func (p *Planner) VerdictKey(n *dag.Node, tree *repo.Tree) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.verdictKey(n, tree).Digest
+}
+
 // IsRecorded reports whether the lock has a step's intent as it is on a tree.
 func (p *Planner) IsRecorded(n *dag.Node, tree *repo.Tree) bool {
 	p.mu.Lock()

@@ -1,6 +1,7 @@
 package verifiers
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -148,7 +149,7 @@ func (h *hearing) askOnce(ctx context.Context, brief *brief) (a *answer, picture
 	env["PLAYWRIGHT_MCP_OUTPUT_DIR"] = filepath.Join(checkout.Dir(), screenshotFolder)
 	result, err := h.ask(ctx, checkout, env, prompt, answerSchema(h.questions))
 	if err == nil {
-		err = ctx.Err()
+		err = cmp.Or(ctx.Err(), checkout.Lost())
 	}
 	if err != nil {
 		return nil, nil, nil, err

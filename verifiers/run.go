@@ -114,6 +114,8 @@ func (v *Verifier) execute(ctx context.Context, tree *repo.Tree, step *lang.Step
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case checkout.Lost() != nil:
+		return nil, checkout.Lost()
 	case errors.Is(err, context.DeadlineExceeded):
 		r.cutAfter = timeout(check)
 	case err != nil:

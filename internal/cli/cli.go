@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/repo"
 	"harness.example/harness/lang"
 )
 
@@ -76,7 +77,7 @@ func Main(args []string) int {
 		a.report(context.Cause(ctx))
 		return int(exitInterrupted)
 	}
-	a.report(err)
+	a.report(repo.ExplainFullDisk(err))
 	return int(exitSetup)
 }
 

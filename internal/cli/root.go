@@ -51,6 +51,7 @@ func (a *app) commands() []*cobra.Command {
 		a.demoCommand(),
 		a.standInCommand(),
 		a.doctorCommand(),
+		a.cleanCommand(),
 		a.versionCommand(),
 	}
 }

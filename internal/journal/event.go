@@ -35,7 +35,7 @@ const (
 	CallStarted  Type = "call_started"  // Step, Attempt, Call, Role, Agent, Backend, Model, Prompt
 	CallActivity Type = "call_activity" // Step, Call, Activity
 	CallUsage    Type = "call_usage"    // Step, Call, Usage: the call's running total
-	CallFinished Type = "call_finished" // Step, Attempt, Call, Role, Agent, Model, Usage, Failure, Output
+	CallFinished Type = "call_finished" // Step, Attempt, Call, Role, Agent, Model, Usage, Failure, Output, Status (passed, if its work is whole)
 
 	StepLanded    Type = "step_landed"    // Step, Intent, Commit, Files, Message: what its generator reported
 	StepDelivered Type = "step_delivered" // Step, Files

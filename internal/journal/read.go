@@ -37,6 +37,12 @@ func isID(name string) bool {
 	return err == nil
 }
 
+// Began is when the run of that id was first started.
+func Began(id string) time.Time {
+	at, _ := time.Parse(idLayout, id)
+	return at
+}
+
 // Read returns a run's events. It leaves out a last line that is not yet whole.
 func Read(runsDir, id string) ([]Event, error) {
 	events, _, err := read(runsDir, id)

@@ -125,7 +125,10 @@ func (c *Cache) Add(key string, entry Entry) error {
 		return err
 	}
 	line := key + " " + string(data) + "\n"
-	if _, err := c.log.WriteString(line); err != nil {
+	if _, err = c.log.WriteString(line); err == nil && entry.Kind == Verdict { // it was paid for
+		err = c.log.Sync()
+	}
+	if err != nil {
 		return fmt.Errorf("cannot record a proof: %w", err)
 	}
 	c.lines, c.byKey[key] = append(c.lines, line), line[len(key)+1:]

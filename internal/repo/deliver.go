@@ -100,6 +100,9 @@ func (s *Snapshot) stage(p *parcel, store *Store, changes []Change, own []OwnFil
 }
 
 func (s *Snapshot) toDeliver(ctx context.Context, store *Store, from, to *Tree) ([]Change, error) {
+	if from == to {
+		return nil, nil
+	}
 	whole := s.Whole(to)
 	changes := Diff(s.Whole(from), whole)
 	if !touches(changes, ignoreFile) {

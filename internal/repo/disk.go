@@ -2,6 +2,7 @@ package repo
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,13 +32,23 @@ func syncAll(paths ...string) error {
 	return err
 }
 
-// DiskFull reports whether an error, ours or git's, came from want of space.
-func DiskFull(err error) bool {
+// diskFull reports whether an error, ours or git's, came from want of space.
+func diskFull(err error) bool {
 	if failed, ok := errors.AsType[*gitError](err); ok {
 		text := strings.ToLower(failed.stderr)
 		return strings.Contains(text, "no space left") || strings.Contains(text, "out of diskspace") || strings.Contains(text, "quota exceeded")
 	}
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+const diskFullAdvice = "A disk is full. Free some space (`harness clean` may help) and run again: what agents have made is kept."
+
+// ExplainFullDisk adds the way forward to an error that came from want of space.
+func ExplainFullDisk(err error) error {
+	if !diskFull(err) || strings.Contains(err.Error(), diskFullAdvice) {
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, diskFullAdvice)
 }
 
 // DiskUse is the size of the files at and below path.

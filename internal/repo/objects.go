@@ -3,6 +3,7 @@ package repo
 import (
 	"bytes"
 	"compress/zlib"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -128,8 +129,8 @@ func (s *Store) write(kind plumbing.ObjectType, data []byte) (Hash, error) {
 	return s.writeObject(o)
 }
 
-// writeObject compresses in memory. go-git's own writer ignores a failure to
-// flush, so on a full disk it would put half of an object in place.
+// writeObject notes what is yet to be synced. Unlike go-git's writer, it leaves
+// no temporary file behind on a full disk.
 func (s *Store) writeObject(o plumbing.EncodedObject) (Hash, error) {
 	id := o.Hash()
 	if s.has(id) {
@@ -153,7 +154,7 @@ func (s *Store) writeObject(o plumbing.EncodedObject) (Hash, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return id, err
 	}
-	pending := filepath.Join(filepath.Dir(path), fmt.Sprintf("tmp_obj_%d", os.Getpid()))
+	pending := filepath.Join(filepath.Dir(path), "tmp_obj_"+rand.Text())
 	if err := os.WriteFile(pending, packed.Bytes(), 0o666); err != nil {
 		os.Remove(pending)
 		return id, err

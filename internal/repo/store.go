@@ -112,7 +112,7 @@ func (s *Store) Close() error {
 
 // blame takes the failure of a git that only read the store for damage to it.
 func (s *Store) blame(err error) error {
-	if exit := exitOf(err); exit == 0 || exit > 128 || DiskFull(err) {
+	if exit := exitOf(err); exit == 0 || exit > 128 || diskFull(err) {
 		return err
 	}
 	return &DamagedError{s.dir, err}

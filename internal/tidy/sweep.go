@@ -108,7 +108,9 @@ func (s *sweep) removeRun(dir string) error {
 }
 
 // staleFiles are the temporary ones in dir that nobody can still be writing.
-func (s *sweep) staleFiles(dir string) []string { return olderThan(dir, ".", time.Now().Add(-time.Hour)) }
+func (s *sweep) staleFiles(dir string) []string {
+	return olderThan(dir, ".", time.Now().Add(-time.Hour))
+}
 
 func olderThan(dir, prefix string, limit time.Time) []string {
 	var paths []string

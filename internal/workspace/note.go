@@ -25,9 +25,10 @@ type note struct {
 }
 
 type noteTag struct {
-	Version int    `json:"version"`
-	Store   string `json:"store"`
-	Ref     string `json:"ref"`
+	Version  int    `json:"version"`
+	Store    string `json:"store"`
+	Ref      string `json:"ref"`
+	Finished bool   `json:"finished,omitempty"`
 }
 
 const tagFile = "unsaved.json"
@@ -82,6 +83,15 @@ func (c *Checkout) Note(about any, trees ...*repo.Tree) error {
 	return p.Store.SetDurableRef(ref, id)
 }
 
+// NoteFinished is for work that is whole and could not be saved. It writes over
+// the tag in place, which even a full disk allows.
+func (c *Checkout) NoteFinished() {
+	if file, err := os.OpenFile(filepath.Join(c.slot.dir, tagFile), os.O_WRONLY, 0); err == nil {
+		json.NewEncoder(file).Encode(noteTag{Version: 1, Store: c.pool.Store.Dir(), Ref: c.slot.note, Finished: true})
+		file.Close()
+	}
+}
+
 // Saved ends what Note began.
 func (c *Checkout) Saved() error {
 	if c.slot.note == "" {
@@ -102,8 +112,9 @@ func HasUnsaved(r *repo.Repo, store *repo.Store, harnessfile string) bool {
 
 // Unsaved is a checkout that a crash left between Note and Saved.
 type Unsaved struct {
-	About json.RawMessage
-	Trees []*repo.Tree // of the whole repository
+	About    json.RawMessage
+	Trees    []*repo.Tree // of the whole repository
+	Finished bool         // by NoteFinished
 	// Checkout is only good for Capture. It is nil if the cache has lost it.
 	Checkout *Checkout
 }
@@ -148,7 +159,8 @@ func (p *Pool) recoverOne(ctx context.Context, ref repo.Ref, save func(context.C
 	lent, unsaved := trees[0], Unsaved{About: n.About, Trees: trees[1:]}
 	slices.Reverse(unsaved.Trees)
 	s := &slot{dir: filepath.Dir(filepath.Dir(n.Top)), top: n.Top}
-	if _, err := os.Stat(n.Top); err == nil && readTag(s.dir).Ref == ref.Name {
+	if tag := readTag(s.dir); tag.Ref == ref.Name && !isMissing(n.Top) {
+		unsaved.Finished = tag.Finished
 		s.mirror, s.setup = repo.AssumeMirror(n.Top, p.Store, lent), readSetupState(s.setupPath())
 		unsaved.Checkout = &Checkout{pool: p, slot: s, whole: lent}
 	}

@@ -1,0 +1,193 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"harness.example/harness/internal/journal"
+)
+
+// The generators pay for each piece that they do not find, and say so once it is
+// written. A piece that is paid for twice was therefore lost. The first version
+// of "b" fails its check.
+const pieceworkAgent = `
+setsid sleep 600 >/dev/null 2>&1 </dev/null &
+piece() { [ "$(cat "$1" 2>/dev/null)" = "$2" ] || { mkdir -p "${1%/*}"; echo "$2" >"$1"; echo "$1 $2" >>"$WORK/paid.log"; cost 0.01; $PAUSE; }; }
+case $HARNESS_STEP in
+a)
+	piece a/.gitignore '*.log'
+	rm -f a/old
+	[ -d a/node ] || rm -f a/node
+	piece a/node/leaf leaf
+	piece a/edited new
+	;;
+b)
+	if grep -q 'b is still a draft' "$HARNESS_PROMPT_FILE" || grep -qs final b/text; then piece b/text final; else piece b/text draft; fi
+	;;
+esac
+echo "finished generator $HARNESS_STEP" >>"$WORK/paid.log"
+`
+
+const pieceworkEvaluator = `
+$PAUSE
+echo '{"criteria": [{"id": "tidy", "verdict": "pass", "reason": "It is.", "evidence": [{"path": "a/edited", "line": 1}]}], "scores": [], "feedback": ""}'
+echo "finished evaluator $HARNESS_STEP" >>"$WORK/paid.log"
+`
+
+// One step whose delivery deletes, replaces a file by a folder, edits, and adds
+// an ignore rule that covers a file of the user's.
+const judgedStep = `
+step "a" {
+  prompt = "Write a."
+  writes = ["a/**"]
+  contract {
+    criterion "made" {
+      expect = "It is made."
+      run    = "grep -q new a/edited"
+    }
+    criterion "tidy" { expect = "It is tidy." }
+  }
+}
+`
+
+const moreSteps = `
+step "b" {
+  prompt = "Write b."
+  writes = ["b/**"]
+  verify {
+    check "final" { run = "grep -q final b/text || { echo b is still a $(cat b/text); exit 1; }" }
+  }
+}
+
+step "sum" {
+  needs  = [step.a, step.b]
+  run    = "mkdir -p sum; cat a/edited b/text >sum/one; cp sum/one sum/two"
+  writes = ["sum/**"]
+}
+`
+
+// A crashWorld is a project whose applies are killed, and what must come of it.
+type crashWorld struct {
+	*world
+	want  map[string]string // every file, the lock aside
+	calls map[string]int    // finished calls, by role and step
+	index string
+}
+
+func newCrashWorld(t *testing.T, allSteps bool, pause string) *crashWorld {
+	w := &crashWorld{world: newWorld(t), calls: map[string]int{"generator a": 1, "evaluator a": 1}}
+	w.env = append(w.env, "PAUSE="+pause)
+	text := scriptedAgentBlock + judgedStep
+	w.want = map[string]string{"a/.gitignore": "*.log\n", "a/node/leaf": "leaf\n", "a/edited": "new\n", "a/user.log": "mine\n", "notes": "uncommitted\n"}
+	if allSteps {
+		text += moreSteps
+		w.calls["generator b"] = 2
+		maps.Copy(w.want, map[string]string{"b/text": "final\n", "sum/one": "new\nfinal\n", "sum/two": "new\nfinal\n"})
+	}
+	w.want["Harnessfile"] = text
+	for name, text := range map[string]string{
+		"Harnessfile": text, "a/old": "old\n", "a/node": "a file\n", "a/edited": "old\n", "notes": "committed\n",
+		"../agent/default.sh": pieceworkAgent, "../agent/evaluator/default.sh": pieceworkEvaluator,
+	} {
+		w.write(name, text)
+	}
+	w.run(0, "git", "add", "-A")
+	w.run(0, "git", "commit", "--quiet", "-m", "Start")
+	w.write("notes", "uncommitted\n")
+	w.write("a/user.log", "mine\n")
+	w.index = w.read(".git/index")
+	return w
+}
+
+// expectNoSurvivor waits for the kernel and the shims, which act after the kill.
+func (w *crashWorld) expectNoSurvivor() {
+	w.t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		folders, _ := filepath.Glob("/proc/[0-9]*/cwd")
+		survivors := slices.DeleteFunc(folders, func(link string) bool {
+			dir, _ := os.Readlink(link)
+			return !strings.HasPrefix(dir, w.work+"/")
+		})
+		if len(survivors) == 0 {
+			return
+		} else if time.Now().After(deadline) {
+			w.t.Fatalf("processes outlived the run: %v", survivors)
+		}
+	}
+}
+
+// expectSettled checks all that is promised once an apply has exited with 0. It
+// returns how many calls ended just before a kill, unknown to harness.
+func (w *crashWorld) expectSettled() (unheard int) {
+	w.t.Helper()
+	fail := func(format string, args ...any) {
+		w.t.Helper()
+		w.t.Fatalf("%s\n%s\npaid:\n%s", fmt.Sprintf(format, args...), &w.transcript, w.read("../paid.log"))
+	}
+	w.expectNoSurvivor()
+	w.harness(0, "plan", "--check")
+	got := map[string]string{}
+	filepath.WalkDir(w.dir, func(path string, e fs.DirEntry, _ error) error {
+		if e.Name() == ".git" {
+			return fs.SkipDir
+		} else if name := strings.TrimPrefix(path, w.dir+"/"); !e.IsDir() && name != "Harnessfile.lock" {
+			got[name] = w.read(name)
+		}
+		return nil
+	})
+	if !maps.Equal(got, w.want) || w.read(".git/index") != w.index {
+		fail("the index changed, or the files are %q", got)
+	}
+
+	paid := map[string]int{}
+	for line := range strings.Lines(w.read("../paid.log")) {
+		if paid[strings.TrimSpace(line)]++; !strings.HasPrefix(line, "finished") && paid[strings.TrimSpace(line)] > 1 {
+			fail("work was lost: %s", line)
+		}
+	}
+	heard := map[string]int{}
+	journals, _ := filepath.Glob(filepath.Join(w.dir, ".git/harness/projects/*/runs/*"))
+	for _, dir := range journals {
+		events, err := journal.Read(filepath.Dir(dir), filepath.Base(dir))
+		w.must(err)
+		for i, e := range events {
+			if e.Seq != i+1 {
+				fail("event %d of %s has the number %d", i+1, dir, e.Seq)
+			} else if e.Type == journal.CallFinished && e.Status == journal.Passed {
+				heard[string(e.Role)+" "+e.Step]++
+			}
+		}
+	}
+	for call, want := range w.calls {
+		if heard[call] > want {
+			fail("%s finished %d times, want %d", call, heard[call], want)
+		}
+		unheard += max(paid["finished "+call]-want, 0)
+	}
+	w.run(0, "git", "fsck", "--strict", "--no-dangling")
+	w.run(0, "git", "--git-dir", ".git/harness/store.git", "fsck", "--strict", "--no-dangling")
+	return unheard
+}
+
+// number reads a setting for a longer or another run from the environment.
+func number(t *testing.T, variable string, otherwise int) int {
+	text := os.Getenv(variable)
+	if text == "" {
+		return otherwise
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		t.Fatalf("%s: %v", variable, err)
+	}
+	return n
+}
