@@ -92,6 +92,17 @@ func (b *build) hold(ctx context.Context, c *candidate, id string) error {
 	return pause("its change to "+some(files)+" waits for approval", commandsFor(*q)...)
 }
 
+// awaitingApproval names the run's held steps in a sentence, or is "".
+func (r *run) awaitingApproval() string {
+	held := slices.DeleteFunc(slices.Clone(r.order), func(name string) bool {
+		return r.states[name].outcome != journal.StepPaused || r.people.open[name].Question.Kind != journal.AskApproval
+	})
+	if len(held) == 0 {
+		return ""
+	}
+	return "Waiting for approval: " + some(held) + "."
+}
+
 // runsAgain reports whether the step is a command that is run rather than replayed.
 func (t *task) runsAgain() bool { return t.step.Kind == lang.CommandStep && !t.step.Once }
 

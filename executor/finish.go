@@ -48,7 +48,7 @@ func (r *run) finish(ctx context.Context, fault error) (*Result, error) {
 		e.Status, e.Next = journal.Paused, []string{"harness apply --new-run"}
 		e.Message = fmt.Sprintf("The run has used its %s. Raise `time` in the budget block to go on with it, or start another run.", r.budget.Time)
 	case paused != nil:
-		e.Status, e.Message, e.Next = journal.Paused, paused.message, paused.next
+		e.Status, e.Message, e.Next = journal.Paused, cmp.Or(r.awaitingApproval(), paused.message), paused.next
 	}
 	e.Open = r.command == "apply" && (fault != nil || stopped != nil || paused != nil || r.leavesEarlierWork())
 	r.leaveWord(e)
