@@ -31,8 +31,7 @@ func TestExamples(t *testing.T) {
 			model := modeltest.Start(t, exampleModel(filepath.Join(rig.root, "e2e", "testdata", "examples", name)))
 			w := newWorld(t)
 			w.must(os.CopyFS(w.dir, os.DirFS(filepath.Dir(file))))
-			w.env = append(w.env, "ANTHROPIC_API_KEY="+testenv.DummyKey, "ANTHROPIC_BASE_URL="+model.URL, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
-			w.install("claude", testenv.Tool(t, "claude"))
+			w.installClaude(model)
 			if strings.Contains(w.read("Harnessfile"), "playwright-mcp") {
 				w.install("playwright-mcp", playwrightCommand(t)...)
 			}
@@ -63,11 +62,11 @@ func exampleModel(dir string) modeltest.Script {
 		return string(text)
 	}
 	return func(req modeltest.Request) modeltest.Reply {
-		step := regexp.MustCompile(`carrying out one step, (.*), of a larger build`).FindStringSubmatch(req.Prompt)
-		if step == nil {
+		step := generatorStep(req)
+		if step == "" {
 			return exampleEvaluator(req, read("evaluator.json"))
 		}
-		name := strings.Join(regexp.MustCompile(`\w+`).FindAllString(step[1], -1), "-")
+		name := strings.Join(regexp.MustCompile(`\w+`).FindAllString(step, -1), "-")
 		if answer := read(name + ".json"); answer != "" {
 			return modeltest.Reply{Answer: answer}
 		}

@@ -133,7 +133,10 @@ func (l *Ledger) tryReserve(claim Claim) (*Reservation, <-chan struct{}, error) 
 		}
 		want := r.stepsLeft[i]
 		if math.IsInf(want, 1) {
-			want = left / l.shares
+			// Running calls took their parts when more was left. Settling for
+			// half of one keeps that from idling a slot.
+			part := left / l.shares
+			want = min(part, max(free[i], part/2))
 		}
 		if claim.After != nil {
 			want = min(max(want, 2*claim.After.wanted[i]), r.stepsLeft[i])

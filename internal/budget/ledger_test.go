@@ -74,3 +74,18 @@ func TestAStepsBudgetCoversAllItsCalls(t *testing.T) {
 		t.Fatalf("with nothing left: %v", err)
 	}
 }
+
+func TestSpendingIdlesNoSlot(t *testing.T) {
+	l := NewLedger(lang.Budget{USD: new(50.0)}, 8)
+	var running []*Reservation
+	for i := range 40 {
+		if i >= 8 {
+			running[i-8].Close(dollars(0.5))
+		}
+		r, err := now(l, claimOf("s", 0))
+		if err != nil {
+			t.Fatalf("call %d: %v", i+1, err)
+		}
+		running = append(running, r)
+	}
+}
