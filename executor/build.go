@@ -24,12 +24,14 @@ type build struct {
 	session  *agent.Session
 	speaker  *lang.Agent // whose session that is
 
-	start      []repo.Change  // what the next attempt starts from, on top of base
-	failed     *finding.Layer // what it is told of
-	dropped    []string
-	unfinished bool   // start is a generator's partial work
-	setAside   string // a patch of work that no longer merges
-	history    attemptHistory
+	start               []repo.Change  // what the next attempt starts from, on top of base
+	failed              *finding.Layer // what it is told of
+	dropped             []string
+	unfinished          bool   // start is a generator's partial work
+	setAside            string // a patch of work that no longer merges
+	otherSide           string // and of what it conflicts with
+	conflicted, hasTurn bool
+	history             attemptHistory
 }
 
 func mostAttempts(step *lang.Step) int {
@@ -127,6 +129,7 @@ func (b *build) preflight(ctx context.Context) error {
 
 // try makes one attempt. Afterwards b.failed is nil if it landed.
 func (b *build) try(ctx context.Context) (*candidate, error) {
+	defer b.takeTurn()()
 	b.slot.retake()
 	if err := b.rebase(ctx); err != nil {
 		return nil, err
@@ -150,7 +153,7 @@ func (b *build) proveAndLand(ctx context.Context, c *candidate) error {
 	if b.failed, err = b.approval(ctx, c); err != nil || b.failed != nil {
 		return err
 	}
-	b.failed, err = b.line.land(ctx, c)
+	b.failed, err = b.landInTurn(ctx, c)
 	if err == nil && b.failed == nil && b.line.undelivered() != nil {
 		b.state.landed = c.work.Commit.ID.String()
 	}
@@ -168,24 +171,10 @@ func (b *build) rebase(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := b.setConflictsAside(ctx, b.start, conflicts); err != nil {
+	if err := b.setConflictsAside(ctx, b.start, conflicts, tip); err != nil {
 		return err
 	}
 	b.base, b.start = tip, merged
 	b.decision.Intent = b.planner.Decide(b.node, tip, false).Intent
 	return nil
-}
-
-func (b *build) setConflictsAside(ctx context.Context, changes []repo.Change, conflicts []string) (err error) {
-	var before, after []repo.Change
-	for _, c := range changes {
-		if slices.Contains(conflicts, c.Path) {
-			before, after = append(before, repo.Change{Path: c.Path, New: c.Old}), append(after, c)
-		}
-	}
-	if len(after) > 0 {
-		var empty *repo.Tree
-		b.setAside, err = b.planner.Store.ReadablePatch(ctx, empty.With(before), empty.With(after))
-	}
-	return err
 }

@@ -29,7 +29,8 @@ func (b *build) afterFailure(ctx context.Context, c *candidate) (end ending, ove
 		return b.inconclusive(b.failed), true, nil
 	}
 	if b.step.Kind == lang.CommandStep {
-		return b.failure(why), true, nil
+		b.start = nil
+		return b.failure(why), !b.mayRunAgain(), nil
 	}
 	for _, name := range c.dropped {
 		if slices.Contains(h.dropped, name) && !workspace.Outside(name) {

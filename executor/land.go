@@ -126,7 +126,7 @@ func (l *line) proveTogether(ctx context.Context, batch []*landing) (passed bool
 }
 
 func conflictVerdict(paths []string) verifiers.Verdict {
-	layer := finding.Layer{Name: "merge", Status: finding.Fail, Summary: "another step has meanwhile changed " + some(paths)}
+	layer := finding.Layer{Name: mergeLayer, Status: finding.Fail, Summary: "another step has meanwhile changed " + some(paths)}
 	for _, path := range listed(paths) {
 		layer.Items = append(layer.Items, finding.Item{Name: "conflict", Status: finding.Fail, Path: path})
 	}

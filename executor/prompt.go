@@ -44,6 +44,7 @@ type briefing struct {
 	Started    []string // the files that earlier work has changed
 	Unfinished bool
 	SetAside   string
+	OtherSide  string
 	Failed     *finding.Layer
 	Failures   []finding.Item
 	Dropped    []string
@@ -57,7 +58,8 @@ func (b *build) prompt(ctx context.Context) (string, error) {
 		Step: step, Protected: slices.Concat(step.Protect, step.Inputs, b.project.Sources), Checks: step.Checks,
 		Services: verifiers.ServiceHelp(step), Again: b.decision.HadOutputs && !b.repair, Repair: b.repair, Reasons: b.reasons,
 		Attempt: b.attempt, Started: listed(repo.ChangedPaths(b.start)), Unfinished: b.unfinished,
-		SetAside: clip(b.setAside, longestDifference), Failed: b.failed, Dropped: listed(b.dropped), Guidance: b.state.told.guidance,
+		SetAside: clip(b.setAside, longestDifference), OtherSide: clip(b.otherSide, longestDifference),
+		Failed: b.failed, Dropped: listed(b.dropped), Guidance: b.state.told.guidance,
 	}
 	for _, other := range b.planner.AlsoWritable(b.node, b.decision) {
 		brief.AlsoWrites = append(brief.AlsoWrites, other.Step.Writes...)

@@ -39,7 +39,7 @@ func (b *build) replay(ctx context.Context) (landed bool, err error) {
 	c.work, c.asIs = *work, len(saved) > 0 && len(merged) == 0
 	b.start, b.unfinished = c.changes, !work.Finished && len(c.changes) > 0
 	if !work.Finished || len(conflicts) > 0 {
-		return false, b.setConflictsAside(ctx, saved, conflicts)
+		return false, b.setConflictsAside(ctx, saved, conflicts, b.base)
 	}
 	b.emit(Event{Type: journal.AttemptStarted, Intent: b.decision.Intent, Replay: true})
 	if err = b.announce(ctx, c); err == nil {

@@ -60,6 +60,7 @@ type round struct {
 	wanting []chan struct{} // steps that gave up their slot, and need one again
 	news    chan func()     // from steps, to be run by the round
 	group   conc.WaitGroup
+	turn    sync.RWMutex // at the shared files
 
 	worked    bool
 	unjudged  []*dag.Node
@@ -67,8 +68,8 @@ type round struct {
 }
 
 type waitingStep struct {
-	node   *dag.Node
-	writes []glob.Set // all that it may change
+	node *dag.Node
+	footprint
 }
 
 func (r *run) schedule(parent context.Context, nodes []*dag.Node) (*round, error) {
@@ -113,9 +114,9 @@ func (d *round) arrive(nodes []*dag.Node) {
 			d.unrefined = append(d.unrefined, n.Step.Name)
 			continue
 		}
-		w := &waitingStep{node: n, writes: []glob.Set{n.Writes}}
+		w := &waitingStep{node: n, footprint: footprint{owned: []glob.Set{n.Owned}, shared: n.Shares}}
 		for _, other := range d.planner.AlsoWritable(n, decision) {
-			w.writes = append(w.writes, other.Writes)
+			w.owned = append(w.owned, other.Writes)
 		}
 		i, _ := slices.BinarySearchFunc(d.ready, w, func(a, b *waitingStep) int {
 			return cmp.Or(d.height[b.node]-d.height[a.node], a.node.Index-b.node.Index)
@@ -182,10 +183,8 @@ func (d *round) clashes(w *waitingStep) bool {
 		if slices.ContainsFunc(w.node.Step.Locks, func(name string) bool { return slices.Contains(t.step.Locks, name) }) {
 			return true
 		}
-		for _, ours := range w.writes {
-			if slices.ContainsFunc(t.writes, func(theirs glob.Set) bool { return glob.Overlap(ours, theirs) }) {
-				return true
-			}
+		if w.clashes(t.footprint) {
+			return true
 		}
 	}
 	return false
@@ -194,7 +193,7 @@ func (d *round) clashes(w *waitingStep) bool {
 func (d *round) start(ctx context.Context, stop context.CancelCauseFunc, w *waitingStep, decision planner.Decision) {
 	state := d.state(w.node.Step.Name)
 	t := d.newTask(w.node, decision, *state)
-	t.writes, t.slot = w.writes, &slot{round: d, held: true}
+	t.footprint, t.slot = w.footprint, &slot{round: d, held: true}
 	d.worked, d.running[t] = true, true
 	d.slots--
 	d.group.Go(func() {

@@ -13,15 +13,16 @@ import (
 func (t *task) rules() verifiers.Rules {
 	n, snapshot := t.node, t.planner.Snapshot
 	writes, others := n.Writes.Resolve(t.base.Has), t.planner.AlsoWritable(n, t.decision)
+	shares := n.Shares.Resolve(t.base.Has)
 	protect := append([]glob.Set{n.Protect.Resolve(t.base.Has)}, n.Hidden...)
 	if t.step.Kind != lang.CommandStep {
 		protect = append(protect, n.Inputs.Resolve(t.base.Has))
 	}
 	hidden := t.hiddenTests()
 	return verifiers.Rules{
-		Writes: t.step.Writes,
+		Writes: slices.Concat(t.step.Writes, t.step.Shares),
 		Writable: func(path string) bool {
-			if workspace.Outside(path) || writes.Match(path) {
+			if workspace.Outside(path) || writes.Match(path) || shares.Match(path) {
 				return !workspace.Outside(path)
 			}
 			owned := false
@@ -77,7 +78,7 @@ func (t *task) view() workspace.Options {
 	if len(t.step.Reads) == 0 || t.step.Kind == lang.CommandStep {
 		return workspace.Options{Hide: hidden}
 	}
-	readable := []glob.Set{glob.New(t.step.Reads), glob.New(t.step.Context), t.node.Writes, t.node.Inputs}
+	readable := []glob.Set{glob.New(t.step.Reads), glob.New(t.step.Context), t.node.Writes, t.node.Shares, t.node.Inputs}
 	return workspace.Options{OnlyProject: true, Hide: func(path string) bool {
 		return !anyMatch(readable, path) || hidden != nil && hidden(path)
 	}}

@@ -9,7 +9,6 @@ import (
 	"harness.example/harness/internal/budget"
 	"harness.example/harness/internal/dag"
 	"harness.example/harness/internal/finding"
-	"harness.example/harness/internal/glob"
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/internal/workspace"
@@ -21,12 +20,12 @@ import (
 // A task is one step being brought to pass, on a goroutine of its own.
 type task struct {
 	*run
-	node     *dag.Node
-	step     *lang.Step
-	decision planner.Decision
-	state    stepState // a copy, handed back at the end
-	writes   []glob.Set
-	slot     *slot
+	node      *dag.Node
+	step      *lang.Step
+	decision  planner.Decision
+	state     stepState // a copy, handed back at the end
+	footprint footprint
+	slot      *slot
 
 	base    *repo.Tree // the tip that it works from
 	reasons []planner.Reason

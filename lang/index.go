@@ -28,7 +28,7 @@ func fixedStart(pattern string) string {
 
 func indexWrites(steps []*Step) (x prefixIndex) {
 	for i, s := range steps {
-		for _, pattern := range s.Writes {
+		for _, pattern := range slices.Concat(s.Writes, s.Shares) {
 			if prefix := fixedStart(pattern); includes(pattern) {
 				x.entries, x.lengths = append(x.entries, prefixEntry{prefix, i}), append(x.lengths, len(prefix))
 			}

@@ -10,13 +10,16 @@ import (
 // checkOverlaps finds the steps whose globs work against each other.
 func (l *loader) checkOverlaps() {
 	steps := l.project.Steps
-	c := &overlaps{loader: l, steps: steps, writers: indexWrites(steps), order: newAncestry(steps), writable: map[*Step]glob.Set{}}
+	c := &overlaps{loader: l, steps: steps, writers: indexWrites(steps), order: newAncestry(steps), writable: map[*Step]writable{}}
 	for i, s := range steps {
 		if s.Kind == CommandStep && !s.Once {
 			c.checkUndone(i)
 		}
 		if s.Kind != CommandStep {
-			c.checkSwallowed(s)
+			c.checkSwallowed(s, "writes", s.Writes)
+			if a := l.origins[s].attr("shares"); a != nil && !a.inherited {
+				c.checkSwallowed(s, "shares", s.Shares)
+			}
 		}
 		c.checkMissingNeed(i)
 	}
@@ -27,30 +30,32 @@ type overlaps struct {
 	steps    []*Step
 	writers  prefixIndex
 	order    *ancestry
-	writable map[*Step]glob.Set
+	writable map[*Step]writable
 	tried    int // pairs compared for the sake of a warning
 }
 
-// mayWrite is a step's writes, less what is protected from it.
-func (c *overlaps) mayWrite(s *Step) glob.Set {
-	set, found := c.writable[s]
+// writable is what a step may change, less what is protected from it.
+type writable struct{ owned, shared glob.Set }
+
+func (c *overlaps) mayWrite(s *Step) writable {
+	sets, found := c.writable[s]
 	if !found {
-		patterns := slices.Clone(s.Writes)
 		barred := [][]string{s.Protect}
 		if s.Kind != CommandStep {
 			barred = append(barred, s.Inputs)
 		}
-		for _, list := range barred {
-			if !slices.ContainsFunc(list, func(p string) bool { return !includes(p) }) {
-				for _, pattern := range list {
-					patterns = append(patterns, "!"+pattern)
-				}
-			}
-		}
-		set = glob.New(patterns)
-		c.writable[s] = set
+		sets = writable{glob.New(without(s.Owned(), barred...)), glob.New(without(s.Shares, barred...))}
+		c.writable[s] = sets
 	}
-	return set
+	return sets
+}
+
+// writtenBy is like collision, with all that a step may change.
+func (c *overlaps) writtenBy(set glob.Set, s *Step) (inSet, inStep string, found bool) {
+	if inSet, inStep, found = c.collision(set, c.mayWrite(s).owned); found {
+		return inSet, inStep, true
+	}
+	return c.collision(set, c.mayWrite(s).shared)
 }
 
 // collision looks at the disk only when the patterns alone suggest that there is one.
@@ -73,12 +78,14 @@ func (c *overlaps) checkUndone(i int) {
 			continue
 		}
 		later := c.steps[j]
-		ours, theirs, found := c.collision(c.mayWrite(s), c.mayWrite(later))
+		ours, theirs, found := c.writtenBy(c.mayWrite(s).owned, later)
 		if !found {
 			continue
 		}
 		fix := fmt.Sprintf("add %q to the `writes` of %s", "!"+ours, later.Name)
-		if ours == theirs {
+		if slices.Contains(later.Shares, theirs) {
+			fix = fmt.Sprintf("add %q to the `shares` of %s", theirs, s.Name)
+		} else if ours == theirs {
 			fix = fmt.Sprintf("take %q out of the `writes` of one of them", ours)
 		} else if glob.Within(glob.New([]string{theirs}), glob.New([]string{ours})) {
 			fix = fmt.Sprintf("add %q to the `writes` of %s", "!"+theirs, s.Name)
@@ -88,16 +95,16 @@ func (c *overlaps) checkUndone(i int) {
 	}
 }
 
-func (c *overlaps) checkSwallowed(s *Step) {
+func (c *overlaps) checkSwallowed(s *Step, attribute string, patterns []string) {
 	if len(s.Inputs)+len(s.Protect) == 0 {
 		return
 	}
-	at := c.origins[s].valueAt("writes")
+	at := c.origins[s].valueAt(attribute)
 	inputs, protect := glob.New(s.Inputs), glob.New(s.Protect)
 	within := func(one, all glob.Set) bool {
 		return !all.Empty() && glob.Within(one, all) && glob.Within(one.Resolve(c.tree.isFile), all.Resolve(c.tree.isFile))
 	}
-	for _, pattern := range s.Writes {
+	for _, pattern := range patterns {
 		switch one := glob.New([]string{pattern}); {
 		case one.Empty():
 		case within(one, inputs):
@@ -125,7 +132,7 @@ func (c *overlaps) checkMissingNeed(i int) {
 			inputs = glob.New(slices.DeleteFunc(slices.Clone(s.Inputs), func(name string) bool { return c.tree.sources[name] }))
 		}
 		writer := c.steps[j]
-		ours, theirs, found := c.collision(inputs, c.mayWrite(writer))
+		ours, theirs, found := c.writtenBy(inputs, writer)
 		if !found {
 			continue
 		}

@@ -136,6 +136,7 @@ type Step struct {
 	Once   bool
 
 	Writes  []string
+	Shares  []string // it may also change these, in parallel with others that share them
 	Inputs  []string
 	Watch   []string
 	Protect []string

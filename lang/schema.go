@@ -99,6 +99,7 @@ var schema = sync.OnceValue(func() *blockSpec {
 		{"prompt", prose(), nil, "The task for an agent. Makes it an agent step."},
 		{"run", script(), nil, "The command that builds it. Makes it a command step."},
 		{"writes", globs(), nil, "The files that it owns. Required with `prompt` or `run`; on a gate, what its agent may repair."},
+		{"shares", globs(), nil, "Files that it may also change while other steps do, such as `go.mod`. Changes are [merged](speed.md#shared-files) at landing."},
 		{"inputs", globs(), nil, "Files that the work derives from. A change builds it again. Protected from its agent."},
 		{"watch", globs(), nil, "Other files that its checks depend on. A change verifies it again. A gate's default is `[\"**\"]`."},
 		{"protect", globs(), nil, "Files that it may not create, change or delete, even inside `writes`."},

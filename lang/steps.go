@@ -187,6 +187,7 @@ func (v view) step(name string) *Step {
 			s.Approve = false
 		}
 	}
+	s.Shares = v.shares(s)
 	v.loadProof(s)
 	v.assignAgents(s)
 	v.checkComplete(s)

@@ -37,7 +37,7 @@ func (p *Planner) checkGlobs(ctx context.Context, nodes []*dag.Node) (warnings [
 		for _, list := range []struct {
 			attribute string
 			patterns  []string
-		}{{"writes", s.Writes}, {"inputs", s.Inputs}, {"watch", s.Watch}, {"protect", s.Protect}, {"context", s.Context}, {"judge_on", s.JudgeOn}, {"reads", s.Reads}} {
+		}{{"writes", s.Writes}, {"shares", s.Shares}, {"inputs", s.Inputs}, {"watch", s.Watch}, {"protect", s.Protect}, {"context", s.Context}, {"judge_on", s.JudgeOn}, {"reads", s.Reads}} {
 			for _, pattern := range list.patterns {
 				id := [2]string{list.attribute, pattern}
 				if seen[id] || tree.Has(pattern) || pattern == "**" || strings.HasPrefix(pattern, "!") || p.Graph.IsOwnFile(pattern) {
@@ -64,7 +64,7 @@ func (p *Planner) checkGlobs(ctx context.Context, nodes []*dag.Node) (warnings [
 		case isIgnored:
 			err = errors.Join(err, fmt.Errorf("%s is ignored by git, and globs see only the files that git would; "+
 				"stop ignoring it, or let the workspace block provide it (`copy` brings ignored files into checkouts, and `keep` spares build caches)", where))
-		case u.attribute != "writes" && !p.mayBeWritten(u.set):
+		case u.attribute != "writes" && u.attribute != "shares" && !p.mayBeWritten(u.set):
 			warnings = append(warnings, where+" matches no file")
 		}
 	}
@@ -75,5 +75,5 @@ func (p *Planner) mayBeWritten(set glob.Set) bool {
 	if len(p.Owners(set.Roots())) > 0 {
 		return true
 	}
-	return slices.ContainsFunc(p.Graph.Nodes, func(n *dag.Node) bool { return glob.Overlap(n.Writes, set) })
+	return slices.ContainsFunc(p.Graph.Nodes, func(n *dag.Node) bool { return glob.Overlap(n.Writes, set) || glob.Overlap(n.Shares, set) })
 }

@@ -22,7 +22,7 @@ type indexes struct {
 func (p *Planner) index() *indexes {
 	if p.indexes == nil {
 		p.indexes = &indexes{
-			writes:      p.Graph.NewIndex(func(n *dag.Node) []glob.Set { return []glob.Set{n.Writes} }),
+			writes:      p.Graph.NewIndex(func(n *dag.Node) []glob.Set { return []glob.Set{n.Writes, n.Shares} }),
 			guarded:     p.Graph.NewIndex((*dag.Node).Guarded),
 			setupInputs: glob.New(p.Graph.Project.Workspace.Inputs),
 			owners:      map[string]bool{},
@@ -35,7 +35,7 @@ func (p *Planner) index() *indexes {
 	return p.indexes
 }
 
-// Owners returns the steps whose writes hold any of the paths.
+// Owners returns the steps whose writes or shares hold any of the paths.
 func (p *Planner) Owners(paths []string) []*dag.Node {
 	p.mu.Lock()
 	defer p.mu.Unlock()

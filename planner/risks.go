@@ -40,11 +40,12 @@ func (p *Planner) AlsoWritable(n *dag.Node, d Decision) []*dag.Node {
 func (p *Planner) risksOf(n *dag.Node, d Decision) *Risks {
 	project, step := p.Graph.Project, n.Step
 	risks := &Risks{Recipients: []Recipient{}, Public: step.Public, Writes: append([]string{}, step.Writes...)}
+	risks.Writes = append(risks.Writes, step.Shares...)
 	for _, other := range p.AlsoWritable(n, d) {
 		risks.Writes = append(risks.Writes, other.Step.Writes...)
 	}
 	if len(step.Reads) > 0 {
-		risks.Reads = slices.Concat(step.Reads, step.Writes, step.Inputs, step.Context)
+		risks.Reads = slices.Concat(step.Reads, step.Writes, step.Shares, step.Inputs, step.Context)
 	}
 	agents := AgentsOf(project, step)
 	switch sandbox := project.Settings.Sandbox; sandbox.Mode {

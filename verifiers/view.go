@@ -56,7 +56,7 @@ func newView(tree *repo.Tree, steps []*lang.Step, hidden *hiddenTests) *view {
 	var readable []glob.Set
 	if !slices.ContainsFunc(steps, func(s *lang.Step) bool { return len(s.Reads) == 0 }) {
 		for _, s := range steps {
-			readable = append(readable, glob.New(s.Reads), glob.New(s.Writes), glob.New(s.Inputs), glob.New(s.Context))
+			readable = append(readable, glob.New(s.Reads), glob.New(s.Writes), glob.New(s.Shares), glob.New(s.Inputs), glob.New(s.Context))
 		}
 	}
 	if len(readable)+len(hidden.sets) > 0 {

@@ -25,6 +25,8 @@ type Node struct {
 	Dependents []*Node
 
 	Writes, Inputs, Watch, Protect, JudgeOn glob.Set
+	Shares                                  glob.Set
+	Owned                                   glob.Set   // Writes, less Shares
 	Hidden                                  []glob.Set // one for each check that hides tests
 }
 
@@ -35,7 +37,10 @@ func New(project *lang.Project) *Graph {
 		n := &Node{
 			Step: step, Index: i,
 			Writes: glob.New(step.Writes), Inputs: glob.New(step.Inputs), Watch: glob.New(step.Watch),
-			Protect: glob.New(step.Protect), JudgeOn: glob.New(step.JudgeOn),
+			Protect: glob.New(step.Protect), JudgeOn: glob.New(step.JudgeOn), Shares: glob.New(step.Shares),
+		}
+		if n.Owned = n.Writes; len(step.Shares) > 0 {
+			n.Owned = glob.New(step.Owned())
 		}
 		for _, check := range step.Checks {
 			if len(check.Hidden) > 0 {
@@ -64,7 +69,7 @@ func (g *Graph) IsOwnFile(path string) bool {
 
 // Guarded returns the sets besides Writes whose files a step's checks depend on.
 func (n *Node) Guarded() []glob.Set {
-	sets := append([]glob.Set{n.Watch, n.Protect}, n.Hidden...)
+	sets := append([]glob.Set{n.Watch, n.Protect, n.Shares}, n.Hidden...)
 	if n.Step.Kind == lang.Gate {
 		sets = append(sets, n.Inputs)
 	}

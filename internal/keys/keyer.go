@@ -92,17 +92,24 @@ func (k *Keyer) Command(n *dag.Node, saw, left *repo.Tree) Key {
 	}
 	var needs []Selection
 	for _, source := range n.Sources() {
-		needs = append(needs, notOwn(source.Writes))
+		for _, set := range []glob.Set{source.Writes, source.Shares} {
+			if glob.Overlap(set, n.Shares) {
+				needs = append(needs, Selection{Set: set, Except: n.Shares})
+			} else if !set.Empty() {
+				needs = append(needs, notOwn(set))
+			}
+		}
 	}
 	return newKey("command",
 		Part{Label: Run, Digest: OfText(n.Step.Run)},
 		Part{Label: Env, Digest: envDigest(n.Step.Env, nil)},
 		Part{Label: Shell, Digest: k.shell},
 		// Else what was dropped for want of a glob would never be written.
-		Part{Label: Globs, Digest: WritesGlobs(n.Step)},
+		Part{Label: Globs, Digest: Short(ofLines(append(lines("writes", n.Step.Writes), lines("shares", n.Step.Shares)...)...))},
 		k.filesPart(Inputs, saw, notOwn(n.Inputs)),
 		k.filesPart(Needs, saw, needs...),
-		k.filesPart(Outputs, left, Selection{Set: n.Writes}),
+		// What it shares is left out, or each step that wrote there would run the others again.
+		k.filesPart(Outputs, left, Selection{Set: n.Owned}),
 	)
 }
 
@@ -141,12 +148,12 @@ func (k *Keyer) Proof(n *dag.Node, tree *repo.Tree) Key {
 		Part{Label: Env, Digest: envDigest(step.Env, step.SensitiveEnv)},
 		Part{Label: Shell, Digest: k.shell},
 		Part{Label: Globs, Digest: ofLines(slices.Concat(
-			lines("writes", step.Writes), lines("inputs", step.Inputs), lines("watch", step.Watch), lines("protect", step.Protect))...)},
+			lines("writes", step.Writes), lines("shares", step.Shares), lines("inputs", step.Inputs), lines("watch", step.Watch), lines("protect", step.Protect))...)},
 		workspace,
 		k.filesPart(Files, tree, selections(append(n.Guarded(), n.Writes)...)...),
 		Part{Label: Upstream, Digest: k.upstreamOf(n, tree), Files: func() (all []Selection) {
 			for _, above := range dag.Upstream(n) {
-				all = append(all, Selection{Set: above.Writes})
+				all = append(all, selections(above.Writes, above.Shares)...)
 			}
 			return all
 		}},
@@ -171,7 +178,8 @@ func (k *Keyer) upstreamOf(n *dag.Node, tree *repo.Tree) string {
 	}
 	var needs []string
 	for _, need := range n.Needs {
-		needs = append(needs, line("need", k.files(tree, Selection{Set: need.Writes}), k.upstreamOf(need, tree)))
+		needs = append(needs, line("need", k.files(tree, Selection{Set: need.Writes}), k.upstreamOf(need, tree)),
+			line("shares", k.files(tree, Selection{Set: need.Shares})))
 	}
 	k.upstream[n] = ofLines(needs...)
 	return k.upstream[n]
@@ -194,7 +202,7 @@ func (k *Keyer) Verdict(n *dag.Node, tree *repo.Tree, waived map[string]string) 
 			scores = append(scores, line("score", s.Name, s.Description, number(s.Weight), number(s.Threshold)))
 		}
 	}
-	files := selections(n.Writes, n.Watch)
+	files := selections(n.Writes, n.Watch, n.Shares)
 	if len(n.Step.JudgeOn) > 0 {
 		files = selections(n.JudgeOn)
 	}
