@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"harness.example/harness/internal/agent/backends"
 	"harness.example/harness/internal/journal"
@@ -35,6 +36,7 @@ type Options struct {
 	Listen func(Event)
 
 	drafted Drafted
+	unpaid  *atomic.Bool // if set, no model is called, and it says whether a step needed one
 }
 
 // A Result is how a run ended.
@@ -99,7 +101,7 @@ func (r *run) findAgents(plan *planner.Result) error {
 	}
 	var err error
 	for _, a := range agents {
-		if pays {
+		if pays && r.options.unpaid == nil {
 			err = errors.Join(err, backends.Find(a, r.project.Dir, nil))
 		}
 	}

@@ -59,6 +59,8 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 	}
 	if t.step.Kind == lang.CommandStep {
 		b.start = nil
+	} else if err := t.mayPay(); err != nil {
+		return ending{}, err
 	} else if err := b.preflight(ctx); err != nil {
 		return ending{}, err
 	}

@@ -42,6 +42,9 @@ type call struct {
 // call deals with every failure that is not the agent's own doing, so a Result
 // with no error either succeeded or is bad work.
 func (t *task) call(ctx context.Context, c call) (agent.Result, error) {
+	if err := t.mayPay(); err != nil {
+		return agent.Result{}, err
+	}
 	claim := budget.Claim{Steps: c.steps}
 	wanted := c.agent
 	for transient, waits := 0, 0; ; {

@@ -82,12 +82,15 @@ func (r *run) leaveWord(finished Event) {
 	if r.people.leave == nil {
 		return
 	}
+	defer func() { <-r.people.notifier.queue(func() {}) }()
+	if r.options.unpaid != nil { // one for each saved file would bury the rest
+		return
+	}
 	message := strings.TrimSpace(tally(finished.Steps) + ". " + finished.Message)
 	r.post(inbox.Item{
 		ID: r.people.desk.InboxID(r.journal.ID()), Kind: inbox.RunFinished, Status: finished.Status, USD: finished.USD,
 		Message: message, Next: []string{"harness logs --run " + r.journal.ID()},
 	})
-	<-r.people.notifier.queue(func() {})
 }
 
 // tally is such as "2 built, 1 failed".

@@ -11,7 +11,7 @@ import (
 
 func (a *app) applyCommand() *cobra.Command {
 	var o executor.Options
-	var verbose, detach, open bool
+	var verbose, detach, open, watch bool
 	cmd := &cobra.Command{
 		Use:     "apply [STEP...]",
 		GroupID: groupRun,
@@ -24,10 +24,14 @@ or committed. A run that was paused or interrupted is continued.`,
 			if o.Steps = steps; detach {
 				return a.detach(cmd.Context())
 			}
-			if open {
-				return a.withDashboard(cmd.Context(), func() error { return a.apply(cmd.Context(), o, verbose) })
+			apply := a.apply
+			if watch {
+				apply = a.keepApplying
 			}
-			return a.apply(cmd.Context(), o, verbose)
+			if open {
+				return a.withDashboard(cmd.Context(), func() error { return apply(cmd.Context(), o, verbose) })
+			}
+			return apply(cmd.Context(), o, verbose)
 		},
 	}
 	flags := cmd.Flags()
@@ -39,7 +43,10 @@ or committed. A run that was paused or interrupted is continued.`,
 	flags.BoolVar(&o.NewRun, "new-run", false, "start a new run and budget, instead of continuing an unfinished one")
 	flags.BoolVar(&detach, "detach", false, "run in the background, and go on when the terminal closes")
 	flags.BoolVar(&open, "open", false, "follow the run in the dashboard, in your browser")
+	flags.BoolVar(&watch, "watch", false, "apply again whenever files change, and ask before spending")
 	cmd.MarkFlagsMutuallyExclusive("detach", "open")
+	cmd.MarkFlagsMutuallyExclusive("watch", "detach")
+	cmd.MarkFlagsMutuallyExclusive("watch", "force")
 	verboseFlag(cmd, &verbose)
 	a.inputFlag(cmd)
 	return cmd

@@ -52,6 +52,7 @@ func (a *app) commands() []*cobra.Command {
 		a.standInCommand(),
 		a.doctorCommand(),
 		a.cleanCommand(),
+		a.lockCommand(),
 		a.versionCommand(),
 	}
 }
