@@ -120,6 +120,19 @@ func TestStopEndsTheRunAsCtrlCDoes(t *testing.T) {
 	page.see("h1", "Interrupted")
 }
 
+func TestAKilledRunIsNotShownAsRunning(t *testing.T) {
+	p := newProject(t, fmt.Sprintf(greeting, false))
+	apply := p.command(binary, "apply")
+	p.check(apply.Start())
+	defer apply.Wait()
+	defer apply.Process.Kill()
+	page := open(t, p.dashboard())
+	page.see(".entry", "attempt 2")
+	p.check(apply.Process.Kill())
+	page.see("h1", "Killed")
+	page.see(".node[data-state=interrupted]", "greet")
+}
+
 func TestRetrySkipAndRaiseReachTheNextApply(t *testing.T) {
 	p := newProject(t, `-- agent.sh --
 case $HARNESS_STEP in

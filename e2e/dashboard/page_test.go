@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"harness.example/harness/internal/testenv"
 	"harness.example/harness/internal/testenv/browser"
@@ -113,6 +114,9 @@ func (p *page) click(selector, text string) {
 }
 
 func (p *page) press(keys string) { p.do(chromedp.KeyEvent(keys)) }
+
+// search types into the field that "/" leads to. The driver types that key there too, as no keyboard does.
+func (p *page) search(text string) { p.press("/" + kb.Backspace + text) }
 
 // show goes to a route, and waits until it is drawn and nothing is loading.
 func (p *page) show(route string) {

@@ -78,7 +78,7 @@ func TestTheGraphWorksByKeyboardAndMouse(t *testing.T) {
 	page := open(t, p.dashboard())
 	page.await(`document.querySelectorAll('.far .node').length === 1000`)
 
-	page.press(`/store["part-042` + kb.Enter)
+	page.search(`store["part-042` + kb.Enter)
 	page.see(".panel h2", `store["part-042"]`)
 	page.see(".node.selected .name", "part-042") // it has come close enough to read
 	page.picture("1000 light found")
@@ -119,7 +119,7 @@ func TestALongLogIsSearchedWithoutBuildingItsRows(t *testing.T) {
 	if rows := eval[int](page, `document.querySelectorAll('.row').length`); events < 100_000 || rows > 100 {
 		t.Errorf("%d rows stand for %d events", rows, events)
 	}
-	page.press("/COMMAND case1_799")
+	page.search("COMMAND case1_799")
 	page.await(`/^1 of /.test(document.querySelector('.total[aria-busy=false]')?.textContent)`)
 	page.click(".row", "Case1_799")
 	page.see(".panel pre", `"kind": "command"`)
@@ -159,7 +159,7 @@ step "a" {
 	p.write(path, strings.Replace(p.read(path), `"type":"step_finished"`, `"type":`, 1))
 	page.show("graph")
 	page.see(".banner", "the journal is damaged")
-	page.see("h1", "Killed")
+	page.see("h1", "Damaged")
 	page.see(".node[data-state=interrupted]", "schema")
 	page.picture("damaged")
 }

@@ -44,7 +44,7 @@ func (s *Server) runs(*http.Request) (any, error) {
 			for _, step := range run.Steps {
 				p.States[cmp.Or(string(step.Outcome), "pending")]++
 			}
-			p.Damage = troubleOf(damage)
+			p.damaged(damage)
 		}
 		known[id], list = p, append(list, p)
 	}

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"harness.example/harness/internal/agent"
@@ -50,7 +51,7 @@ type stepView struct {
 	Attempt  int              `json:"attempt,omitempty"`
 	Attempts int              `json:"attempts,omitempty"` // the most that it may use
 	Tries    int              `json:"tries,omitempty"`
-	Note     string           `json:"note,omitempty"` // why it ended so, or else why it runs
+	Note     string           `json:"note,omitempty"` // what came of it, or else why it runs
 	Activity *agent.Activity  `json:"activity,omitempty"`
 	Spend    *spending.Amount `json:"spend,omitempty"`
 	Spans    []span           `json:"spans,omitempty"`
@@ -81,11 +82,18 @@ func viewOfRun(id string, run *journal.Run, present *control.Presence) runView {
 	}
 }
 
+// damaged takes back the status, since nobody can tell how such a run ended.
+func (v *runView) damaged(err error) {
+	if err != nil {
+		v.Status, v.Damage = "damaged", err.Error()
+	}
+}
+
 // stateSince describes the run to a page that has seen it up to an event.
 func (f *feed) stateSince(seq int, present *control.Presence) state {
 	s := state{Run: viewOfRun(f.id, &f.run, present), Steps: []stepView{}, Critical: f.criticalPath()}
 	s.Run.Notices = f.run.Notices[max(len(f.run.Notices)-mostNotices, 0):]
-	s.Run.Damage = troubleOf(f.damage)
+	s.Run.damaged(f.damage)
 	var planned []journal.PlannedStep
 	for _, step := range f.run.Steps {
 		planned = append(planned, step.Planned)
@@ -102,7 +110,7 @@ func (f *feed) stateSince(seq int, present *control.Presence) state {
 func (f *feed) viewOfStep(s *journal.Step, seq int) stepView {
 	v := stepView{
 		Name: s.Name, Kind: s.Planned.Kind, State: cmp.Or(string(s.Outcome), "pending"), Action: s.Action, Phase: s.Phase,
-		Attempts: s.Planned.Attempts, Tries: s.Tries(), Note: brief(cmp.Or(s.Message, firstReason(s.Reasons))), Spans: f.spans[s.Name], Seq: seq,
+		Attempts: s.Planned.Attempts, Tries: s.Tries(), Note: brief(noteOf(s)), Spans: f.spans[s.Name], Seq: seq,
 	}
 	if last := s.Last(); last != nil {
 		v.Attempt = last.Number
@@ -117,6 +125,18 @@ func (f *feed) viewOfStep(s *journal.Step, seq int) stepView {
 		}
 	}
 	return v
+}
+
+func noteOf(s *journal.Step) string {
+	switch {
+	case s.Message != "":
+		return s.Message
+	case !s.Outcome.Passed():
+		return firstReason(s.Reasons)
+	case len(s.Files) > 0:
+		return "changed " + strings.Join(s.Files, ", ")
+	}
+	return ""
 }
 
 func firstReason(reasons []journal.Reason) string {

@@ -1,4 +1,5 @@
-export const count = (n, noun) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
+export const number = new Intl.NumberFormat('en').format;
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 export const dotted = (...parts) => parts.filter(Boolean).join(' · ');
 export const firstLine = text => (text ?? '').trim().split('\n')[0];
 export const percent = (part, whole) => `${whole > 0 ? Math.min(100, 100 * part / whole).toFixed(3) : 0}%`;
@@ -6,7 +7,8 @@ export const capital = text => text.charAt(0).toUpperCase() + text.slice(1);
 export const place = ({ path, line }) => (line ? `${path}:${line}` : path);
 export const quote = word => (/^[\w./:@%+=,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-export const dollars = usd => `$${usd > 0 && usd < 0.00995 ? Math.max(usd, 0.0001).toFixed(4) : usd.toFixed(2)}`;
+const cents = new Intl.NumberFormat('en', { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const dollars = usd => `$${usd > 0 && usd < 0.00995 ? Math.max(usd, 0.0001).toFixed(4) : cents.format(usd)}`;
 
 // cost never shows an unknown cost as 0, and is '' where nothing was called.
 export function cost(spend) {
@@ -18,6 +20,7 @@ export function cost(spend) {
 export const costPhrase = spend => cost(spend).replace('unknown', 'cost unknown');
 export const tokensOf = s => s.input_tokens + s.output_tokens + s.cache_read_tokens + s.cache_write_tokens;
 export const short = n => (n < 1000 ? `${n}` : n < 999950 ? `${(n / 1e3).toFixed(1)}k` : `${(n / 1e6).toFixed(1)}M`);
+export const tokens = spend => (spend.calls && !tokensOf(spend) ? 'unknown' : short(tokensOf(spend)));
 
 export function duration(seconds) {
   const s = Math.round(seconds), two = n => String(Math.floor(n)).padStart(2, '0');

@@ -16,7 +16,6 @@ addEventListener('hashchange', () => {
   render();
 });
 addEventListener('resize', render);
-document.addEventListener('visibilitychange', follow);
-setInterval(() => store.run?.status === 'running' && render(), 1000); // for the clocks
+setInterval(() => store.run?.status === 'running' && !document.hidden && render(), 1000); // for the clocks
 listenToKeys();
 follow();

@@ -1,7 +1,7 @@
 // Pieces that several views share.
 
 import { h } from './dom.js';
-import { capital, costPhrase, count, dotted, duration, firstLine, percent } from './format.js';
+import { capital, costPhrase, count, dotted, duration, firstLine, number, percent } from './format.js';
 import { icon } from './icons.js';
 import { look, mark, tally } from './states.js';
 import { link, render, say, secondsOf, store, update } from './store.js';
@@ -44,7 +44,7 @@ export const search = (label, value, use) => h('label.search', icon('search'),
 export const stepFilter = (steps, ...more) => h('.toolbar', search('Find a step', store.filter, filter => update({ filter })),
   h('.chips', tally(steps).map(([state, n]) => h('button.chip',
     { key: state, 'aria-pressed': store.only === state, onclick: () => update({ only: store.only === state ? '' : state }) },
-    mark(state), look(state).word, h('b', n.toLocaleString('en'))))), more);
+    mark(state), look(state).word, h('b', number(n))))), more);
 
 export function matcher(steps) {
   const text = store.filter.trim().toLowerCase();
@@ -56,9 +56,9 @@ export const noMatch = () => empty('search', 'No step matches', 'Change the sear
 
 export function statusLine(step) {
   if (step.state === 'running') {
-    return dotted(capital(step.phase || 'starting'), step.attempt > 1 && `try ${step.attempt}`, duration(secondsOf(step)));
+    return dotted(capital(step.phase || 'starting'), step.attempt > 1 && `attempt ${step.attempt}`, duration(secondsOf(step)));
   }
-  const effort = step.tries > 1 ? `${step.tries} tries` : step.spans && step.state !== 'skipped' && duration(secondsOf(step));
+  const effort = step.tries > 1 ? `${step.tries} attempts` : step.spans && step.state !== 'skipped' && duration(secondsOf(step));
   return dotted(look(step.state).word, effort, step.spend?.usd > 0 && costPhrase(step.spend));
 }
 

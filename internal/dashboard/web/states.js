@@ -24,6 +24,7 @@ const states = {
   passed: ['Passed', 'check', 'good'],
   waiting: ['Waiting for you', 'ask', 'odd'],
   killed: ['Killed', 'alert', 'bad'],
+  damaged: ['Damaged', 'alert', 'bad'],
   pass: ['Passed', 'check', 'good'],
   fail: ['Failed', 'cross', 'bad'],
   unsure: ['Unsure', 'ask', 'odd'],

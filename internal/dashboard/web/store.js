@@ -23,7 +23,7 @@ export function onRender(f) {
 export function render() {
   if (due) return;
   due = true;
-  requestAnimationFrame(() => {
+  (document.hidden ? setTimeout : requestAnimationFrame)(() => {
     due = false;
     draw();
   });
@@ -69,12 +69,12 @@ export const secondsOf = step => (step.spans ?? []).reduce((sum, s) => sum + (s.
 // Questions belong to the project, so a past run shows only those that it asked.
 export const questions = () => (store.project.questions ?? []).filter(q => q.run === store.run?.id || store.run?.id === store.project.latest);
 
-// runSteps gives each step the state to show: one that waits for a person says so, and none runs in a dead run.
+// runSteps gives each step the state to show: one that is paused for a person says so, and none runs in a dead run.
 export function runSteps() {
   const asking = new Set(questions().map(q => q.step));
   const ended = isLive() ? {} : { running: 'interrupted', pending: 'not_run' };
   return [...store.steps.values()].map(step => {
-    const state = asking.has(step.name) && step.state !== 'running' ? 'asking' : ended[step.state];
+    const state = asking.has(step.name) && step.state === 'paused' ? 'asking' : ended[step.state];
     return state ? { ...step, state } : step;
   });
 }

@@ -1,5 +1,5 @@
-// One stream of server-sent events keeps the store up to date. A hidden tab closes
-// its own, since a browser allows only six connections to a host.
+// One stream of server-sent events keeps the store up to date. A browser allows only six
+// connections to a host, so a hidden tab just looks in now and then, to keep its title true.
 
 import { reloadFailed } from './api.js';
 import { render, route, store, update } from './store.js';
@@ -8,14 +8,17 @@ let source, followed;
 
 export function follow() {
   const run = route().run ?? store.project?.latest ?? '';
+  if (store.connection === 'closed') return;
   if (run !== followed) {
     followed = run;
     close();
     update({ run: null, trouble: '', steps: new Map(), graph: null, critical: new Set(), log: [] });
   }
-  if (document.hidden) close();
-  else if (!source) open();
+  if (!source) open();
 }
+
+document.addEventListener('visibilitychange', () => (document.hidden ? close() : follow()));
+setInterval(follow, 10_000);
 
 function close() {
   source?.close();
@@ -28,11 +31,15 @@ function open() {
   on('project', project => {
     update({ project });
     follow();
+    if (document.hidden && !followed) close();
   });
-  on('state', takeState);
+  on('state', state => {
+    takeState(state);
+    if (document.hidden) close();
+  });
   on('log', rows => {
     store.log.push(...rows);
-    render();
+    if (route().view === 'events') render();
   });
   on('trouble', trouble => update({ trouble }));
   on('closing', () => {

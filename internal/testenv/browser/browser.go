@@ -5,6 +5,7 @@ package browser
 import (
 	"context"
 	"os"
+	"time"
 
 	"github.com/chromedp/chromedp"
 )
@@ -12,6 +13,7 @@ import (
 // Start returns the context of a first tab, in a new and empty profile.
 func Start(ctx context.Context, program string) (tab context.Context, stop func(), err error) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
+		chromedp.WSURLReadTimeout(3*time.Minute), // a busy machine takes longer than the driver's 20 seconds
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // as root it does not start otherwise

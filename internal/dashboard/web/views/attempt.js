@@ -26,8 +26,8 @@ export function attempt(a, index, state) {
   const usual = a.command?.status === 'failed' ? 'output' : state === 'running' && !a.layers ? 'activity' : 'verdict';
   const chosen = [route().part, usual, ...present].find(name => present.includes(name));
   return h('.attempt', { key: index },
-    h('p.facts', dotted(look(state).word, a.agent && `agent ${a.agent}`, between(a), costPhrase(a.spend), a.spend.calls && `${short(tokensOf(a.spend))} tokens`)),
-    a.message && !a.layers?.some(l => l.summary && a.message.endsWith(l.summary)) && h('p.words', capital(a.message)),
+    h('p.facts', dotted(look(state).word, a.agent && `agent ${a.agent}`, between(a), costPhrase(a.spend), tokensOf(a.spend) && `${short(tokensOf(a.spend))} tokens`)),
+    a.message && !a.layers?.some(l => l.summary && a.message.endsWith(l.summary)) && h('p.words', a.message),
     present.length > 0 && h('.segments', present.map(name => h('a', { href: link({ part: name }), 'aria-current': name === chosen }, parts[name][0]))),
     h('.part', { key: chosen }, chosen ? parts[chosen][2](a) : nothing(state === 'running' ? 'It has only just begun.' : 'It had nothing to run.')));
 }
@@ -52,7 +52,7 @@ const item = it => h('.item', mark(it.status), h('',
   h('span.dim', dotted(it.criterion && 'criterion', it.step && `of step ${it.step}`, !it.evidence && it.path !== it.name && place(it),
     it.seconds && duration(it.seconds), it.flaky && 'flaky: it passed only when run again', it.score != null && `${it.score} of 10, needs ${it.threshold ?? 0}`)),
   it.score != null && meter(it.name, it.score, 10, look(it.status).tone),
-  it.message && h('p.words', capital(it.message)),
+  it.message && h('p.words', it.message),
   it.tests && h('ul', it.tests.map(t => h('li.words', h('code', t.name), ` ${dotted(t.state, t.message)}`))),
   output(it, it.status !== 'pass'),
   evidence(it.evidence, it.status !== 'pass')));
@@ -70,5 +70,5 @@ const activity = c => call(c,
   c.earlier > 0 && nothing(`The ${count(c.earlier, 'action')} before these are under Events.`),
   c.activity.length ? h('ol.activity', { tabindex: 0, effect: keepToEnd }, c.activity.map(a => h('li', { 'data-kind': a.kind }, h('span', a.kind), h('.words', a.text))))
     : !c.output && nothing('The agent has reported nothing.'),
-  c.failure && banner('bad', capital(c.failure.message)),
+  c.failure && banner('bad', c.failure.message),
   c.output && [h('h4', 'Its answer'), attachment(c.output)]);

@@ -2,7 +2,7 @@
 
 import { load, runPath } from '../api.js';
 import { h } from '../dom.js';
-import { cost, count, dollars, percent, short, tokensOf } from '../format.js';
+import { cost, count, dollars, number, percent, short, tokens } from '../format.js';
 import { card, empty, loaded, meter, some, stat, stepLink, table } from '../parts.js';
 import { store } from '../store.js';
 
@@ -18,7 +18,7 @@ export const usage = () => [
   loaded(load('api/usage'), r => (r.total.calls === 0 ? empty('usage', 'No agent has been called', 'What your projects spend appears here.') : [
     h('.stats',
       stat('Spent', cost(r.total), `in ${count(r.runs, 'run')}`),
-      stat('Tokens', short(tokensOf(r.total)), `in ${count(r.total.calls, 'call')}`),
+      stat('Tokens', tokens(r.total), `in ${count(r.total.calls, 'call')}`),
       saving('Saved by skipping', r.saved.skipping), saving('Saved by replay', r.saved.replay)),
     h('.view.scroll', breakdown('By project', r.by.project, name => name, true),
       h('.cards', daily(r.by.run), breakdown('By agent', r.by.agent), breakdown('By model', r.by.model), breakdown('By role', r.by.role)), key()),
@@ -29,15 +29,15 @@ const saving = (label, { spend, steps }) => stat(label, cost(spend) || dollars(0
 
 function breakdown(title, groups, name = text => text, inFull = false) {
   const most = groups.reduce((max, g) => Math.max(max, g.spend.usd), 0);
-  const tokens = field => g => short(g.spend[field]);
+  const part = field => g => short(g.spend[field]);
   return card(title, some(title, groups, 12, shown => table([
     ['Name', g => (g.name ? name(g.name) : h('span.dim', 'Not named'))],
     ['', g => h('.bar', h('i.busy', { style: { width: percent(g.spend.usd, most) } })), 'share'],
     ['Cost', g => cost(g.spend), 'number'],
-    ['Calls', g => g.spend.calls.toLocaleString('en'), 'number'],
-    ...(inFull ? [['In', tokens('input_tokens'), 'number minor'], ['Out', tokens('output_tokens'), 'number minor'],
+    ['Calls', g => number(g.spend.calls), 'number'],
+    ...(inFull ? [['In', part('input_tokens'), 'number minor'], ['Out', part('output_tokens'), 'number minor'],
       ['Cache', g => short(g.spend.cache_read_tokens + g.spend.cache_write_tokens), 'number minor']] : []),
-    ['Tokens', g => short(tokensOf(g.spend)), 'number'],
+    ['Tokens', g => tokens(g.spend), 'number'],
   ], shown)));
 }
 
@@ -46,7 +46,7 @@ export function passRates(agents) {
   return card('Pass rate', tried.length === 0 ? h('p.dim', 'No attempt has come to a result.') : table([
     ['Agent', a => a.name],
     ['', a => meter(`Pass rate of ${a.name}`, a.passed, a.attempts, 'good'), 'share'],
-    ['Rate', a => `${Math.round(100 * a.passed / a.attempts)}%`, 'number'],
+    ['Rate', a => `${Math.floor(100 * a.passed / a.attempts)}%`, 'number'],
     ['Attempts passed', a => `${a.passed} of ${a.attempts}`, 'number'],
   ], tried));
 }

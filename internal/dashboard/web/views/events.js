@@ -1,6 +1,6 @@
 import { load, runPath } from '../api.js';
 import { h } from '../dom.js';
-import { count, timeOfDay } from '../format.js';
+import { count, number, timeOfDay } from '../format.js';
 import { empty, iconButton, loaded, loading, search, stepLink } from '../parts.js';
 import { go, isLive, link, render, route, store } from '../store.js';
 import { virtual } from '../virtual.js';
@@ -34,12 +34,12 @@ function matching() {
 export function events(_, open) {
   const rows = matching(), whole = found.seen >= store.run.seq, chosen = route().event;
   const line = row => h('a.row', { key: row.seq, class: row.bad && 'problem', href: link({ event: row.seq, step: '' }), 'aria-current': `${row.seq}` === chosen },
-    h('span.number.dim.seq.minor', row.seq), h('span.dim.minor', timeOfDay(row.time)), h('span.type.extra', row.type), h('b', row.step), h('span', row.text || row.type));
+    h('span.number.dim.extra', row.seq), h('span.dim.minor', timeOfDay(row.time)), h('span.type.minor', row.type), h('b', row.step), h('span', row.text || row.type));
   return [
     h('.view.events',
       h('.toolbar', search('Search the events', asked.text, text => ask({ text })),
         h('.chips', Object.keys(groups).map(group => h('button.chip', { 'aria-pressed': group === asked.group, onclick: () => ask({ group }) }, group))),
-        h('span.dim.total', { 'aria-busy': !whole }, `${rows.length < found.seen || !whole ? `${rows.length.toLocaleString('en')} of ` : ''}${count(store.run.seq, 'event')}`)),
+        h('span.dim.total', { 'aria-busy': !whole }, `${rows.length < found.seen || !whole ? `${number(rows.length)} of ` : ''}${count(store.run.seq, 'event')}`)),
       rows.length ? virtual(`events ${store.run.id} ${asked.group} ${asked.text}`, 'Events', rows, 28, line, isLive())
         : whole ? empty('search', 'No event matches', 'The search covers each event’s type, its step and the start of its text.') : loading()),
     chosen && !open && detail(chosen),

@@ -18,7 +18,7 @@ export function graph(key, drawing, steps) {
   camera.frame(drawing);
   if (camera.width && selected !== revealed) reveal(drawing, revealed = selected);
   const onkeydown = e => {
-    const found = e.key === 'Enter' && e.target.type === 'search' && steps.filter(matches);
+    const found = e.key === 'Enter' && e.target.type === 'search' && steps.filter(matcher(steps));
     if (found?.length) go({ step: found[(found.indexOf(steps[selected]) + 1) % found.length].name });
   };
   return h('.view.graph', { onkeydown }, stepFilter(steps),

@@ -1,6 +1,6 @@
 import { load, post, reload } from '../api.js';
 import { h } from '../dom.js';
-import { capital, dollars, dotted, moment } from '../format.js';
+import { dollars, dotted, moment, quote } from '../format.js';
 import { icon } from '../icons.js';
 import { commands, empty, iconButton, loaded, some } from '../parts.js';
 import { look, mark } from '../states.js';
@@ -20,6 +20,8 @@ export function inbox() {
   ];
 }
 
+const aim = ({ dir, file }) => `-C ${quote(dir)}${file === 'Harnessfile' ? '' : ` -f ${quote(file)}`}`;
+
 function entry(item) {
   const here = item.dir === store.project.dir && item.file === store.project.file;
   const state = item.question ? 'asking' : item.status ?? 'suspicious';
@@ -29,5 +31,5 @@ function entry(item) {
       h('h2', here ? h('a', { href: link({ view: 'graph', run: item.run, step: item.step }) }, title) : title),
       h('p', dotted(item.dir, item.file !== 'Harnessfile' && item.file, moment(item.time), item.usd != null && dollars(item.usd)))),
     iconButton('tick', 'Acknowledge', () => acknowledge([item]))),
-    item.question ? question(item.question, { item: item.id }) : [h('p.words', capital(item.message)), commands(item.next)]);
+    item.question ? question(item.question, { item: item.id }) : [h('p.words', item.message), commands(item.next?.map(line => (here ? line : line.replace(/^harness /, () => `harness ${aim(item)} `))))]);
 }

@@ -1,7 +1,7 @@
 // The graph of a run, and beside it what a glance should tell.
 
 import { h } from '../dom.js';
-import { capital, costPhrase, dotted, duration } from '../format.js';
+import { capital, costPhrase, dotted, duration, number } from '../format.js';
 import { commands, noteOf, some, statusLine } from '../parts.js';
 import { look, mark } from '../states.js';
 import { isLive, link, questions, secondsOf, store } from '../store.js';
@@ -12,8 +12,8 @@ const mostListed = 8;
 
 export const runGraph = (steps, open) => [graph(store.run.id, store.graph, steps), !open && overview(store.run, steps)];
 
-export const stepList = (title, steps, line, note = noteOf) => steps.length > 0 && h('section', { key: title },
-  h('h2', title, h('span.count', steps.length.toLocaleString('en'))),
+export const stepList = (title, steps, line, note = noteOf) => steps.length > 0 && h('section', { key: title, 'data-list': title },
+  h('h2', title, h('span.count', number(steps.length))),
   some(title, steps, mostListed, shown => shown.map(step => h('a.entry', { key: step.name, href: link({ step: step.name }) },
     mark(step.state), h('', h('b', step.name), line && h('span', line(step)), h('span.why', note(step)))))));
 
@@ -36,10 +36,11 @@ function overview(run, steps) {
 function ending({ status, message, next, command }) {
   const killed = status === 'killed';
   const fallback = {
-    passed: 'Every step is proven.',
+    passed: 'Every step of this run passed.',
     killed: 'The run ended without a word, as after a crash. Its finished work is kept, and the next apply goes on from it.',
+    damaged: 'How this run ended cannot be read.',
     interrupted: 'The run was stopped. Its work is kept, and the next apply goes on from it.',
-    failed: 'Not every step passed. Open one to see why.',
+    failed: 'Not every step passed.',
   };
   return h('section', { key: 'ending' }, h('.outcome', { class: look(status).tone }, mark(status), h('.words', message || fallback[status] || look(status).word)),
     commands(killed ? [`harness ${command}`] : next));

@@ -2,7 +2,7 @@
 
 import { load, reload } from '../api.js';
 import { h } from '../dom.js';
-import { capital, count, dollars, duration, quote } from '../format.js';
+import { count, dollars, duration, number, quote } from '../format.js';
 import { icon } from '../icons.js';
 import { banner, commands, empty, loading, progress, stat } from '../parts.js';
 import { mark, tally } from '../states.js';
@@ -31,11 +31,11 @@ export function plan() {
 function body(p) {
   const having = action => p.steps.filter(step => step.state === action);
   const open = p.steps.find(step => step.name === route().step), due = p.steps.length - having('skip').length;
-  const why = step => capital(step.reasons[0]?.message ?? '');
+  const why = step => step.reasons[0]?.message;
   return [
     h('.stats',
-      stat('Up to date', having('skip').length.toLocaleString('en'), `of ${count(p.steps.length, 'step')}`, progress(tally(p.steps).map(([s, n]) => [s === 'skip' ? 'built' : 'pending', n]))),
-      stat('To build', having('build').length.toLocaleString('en'), '', h('.note', `${having('verify').length} to verify, ${having('maybe').length} that may follow`)),
+      stat('Up to date', number(having('skip').length), `of ${count(p.steps.length, 'step')}`, progress(tally(p.steps).map(([s, n]) => [s === 'skip' ? 'built' : 'pending', n]))),
+      stat('To build', number(having('build').length), '', h('.note', `${having('verify').length} to verify, ${having('maybe').length} that may follow`)),
       stat('Costs at most', p.max_usd === null ? 'No limit' : dollars(p.max_usd), '', h('.note', p.max_usd === null ? 'No budget bounds it' : 'By its budgets')),
       stat('Likely', p.likely_usd == null ? '–' : `~${dollars(p.likely_usd)}`, p.likely_seconds && `in ${duration(p.likely_seconds)}`,
         h('.note', p.likely_usd == null ? 'No earlier run gives a guess' : 'From earlier runs'))),

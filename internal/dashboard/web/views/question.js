@@ -4,7 +4,7 @@ import { filePath, load, post, reload } from '../api.js';
 import { h } from '../dom.js';
 import { capital, count, dollars, duration } from '../format.js';
 import { banner, loaded, stepLink } from '../parts.js';
-import { render, say, store } from '../store.js';
+import { render, say } from '../store.js';
 import { diff } from './diff.js';
 
 const titles = {
@@ -14,8 +14,8 @@ const titles = {
   step_budget: 'This step is out of budget',
   run_budget: 'The run is out of budget',
 };
-const labels = { raise: 'Raise the budget', skip: 'Skip', stop: 'Stop the run' };
-const done = { approve: 'Approved', reject: 'Rejected', retry: 'It will be tried again', raise: 'The budget is raised', skip: 'Skipped', stop: 'The run is asked to stop' };
+const labels = { raise: 'Raise the budget', skip: 'Skip' };
+const done = { approve: 'Approved', reject: 'Rejected', retry: 'It will be tried again', raise: 'The budget is raised', skip: 'Skipped' };
 
 // What the user has begun, by question: {choice, error, busy, typed}.
 const drafts = new Map();
@@ -31,19 +31,19 @@ export function question(q, { item, unfolded } = {}) {
     change({ busy: true, error: '' });
     try {
       const { running } = await post('answer', { question: q.id, item, ...answer });
-      say(`${done[answer.choice]}.${running || answer.choice === 'stop' ? '' : ' No run is going: “harness apply” goes on from here.'}`);
+      say(`${done[answer.choice]}.${running ? '' : ' No run is going: “harness apply” goes on from here.'}`);
       reload('api/inbox');
       change({ busy: false, choice: '', typed: {} });
     } catch (e) {
-      change({ busy: false, error: capital(e.message) });
+      change({ busy: false, error: e.message });
     }
   };
   const choose = choice => (['reject', 'retry', 'raise'].includes(choice) ? change({ choice, error: '' }) : send({ choice }));
-  const choices = q.choices.filter(choice => choice !== 'stop' || (!item && store.project.running));
+  const choices = q.choices.filter(choice => choice !== 'stop'); // that is in the run's heading
   return h('.question', { key: `question ${q.id}` },
     h('h3', titles[q.kind] ?? 'A question'),
     q.step && !item && !unfolded && stepLink(q.step),
-    h('p.words', capital(q.message)),
+    h('p.words', q.message),
     q.patch && heldChange(q, item, draft, unfolded),
     draft.error && banner('bad', draft.error),
     draft.choice ? form(q, draft, send, () => change({ choice: '', error: '' })) : h('.actions', choices.map((choice, i) =>

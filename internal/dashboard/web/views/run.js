@@ -2,7 +2,7 @@
 
 import { post, runPath } from '../api.js';
 import { h } from '../dom.js';
-import { cost, count, dollars, dotted, duration, moment, short, tokensOf } from '../format.js';
+import { cost, count, dollars, dotted, duration, moment, number, short, tokens, tokensOf } from '../format.js';
 import { icon } from '../icons.js';
 import { banner, commands, empty, loading, meter, progress, stat } from '../parts.js';
 import { look, pill, tally } from '../states.js';
@@ -42,15 +42,15 @@ function stop() {
 }
 
 function meters(run, steps) {
-  const { spend, max_usd: usd, max_tokens: tokens, max_seconds: seconds } = run;
+  const { spend, max_usd: usd, max_tokens: most, max_seconds: seconds } = run;
   const passed = steps.filter(step => ['good', 'calm'].includes(look(step.state).tone)).length;
   const known = spend.usd !== null;
   return h('.stats',
-    stat('Steps passed', passed.toLocaleString('en'), `of ${steps.length.toLocaleString('en')}`, progress(tally(steps))),
+    stat('Steps passed', number(passed), `of ${number(steps.length)}`, progress(tally(steps))),
     stat('Spent', cost(spend) || dollars(0), usd == null ? 'with no limit' : `of ${dollars(usd)}`,
       usd > 0 && known ? meter('Budget', spend.usd, usd) : h('.note', !known && 'No agent has reported a cost')),
-    stat('Tokens', short(tokensOf(spend)), tokens ? `of ${short(tokens)}` : `in ${count(spend.calls, 'call')}`,
-      tokens ? meter('Tokens', tokensOf(spend), tokens) : h('.note', `${short(tokensOf(spend) - spend.output_tokens)} in, ${short(spend.output_tokens)} out`)),
+    stat('Tokens', tokens(spend), most ? `of ${short(most)}` : `in ${count(spend.calls, 'call')}`,
+      most ? meter('Tokens', tokensOf(spend), most) : h('.note', tokensOf(spend) > 0 && `${short(tokensOf(spend) - spend.output_tokens)} in, ${short(spend.output_tokens)} out`)),
     stat('Time', duration(clock()), seconds && `of ${duration(seconds)}`,
       seconds ? meter('Time', clock(), seconds) : h('.note', run.parallelism && `Up to ${count(run.parallelism, 'step')} at a time`)));
 }

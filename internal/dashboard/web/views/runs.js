@@ -20,7 +20,7 @@ const states = run => Object.entries(run.states).sort(([a], [b]) => byUrgency(a,
 
 const history = shown => table([
   ['Started', run => h('a.step-link', { href: `#graph?run=${encodeURIComponent(run.id)}`, title: run.id }, run.seq ? moment(run.started) : run.id)],
-  ['Status', run => pill(run.damage ? 'Damaged' : run.status)],
+  ['Status', run => pill(run.status)],
   ['Command', run => run.command, 'minor'],
   ['Steps', run => progress(states(run)), 'share'],
   ['', run => states(run).map(([state, n]) => `${n} ${state === 'pending' ? 'unfinished' : look(state).word.toLowerCase()}`).join(', '), 'dim minor'],

@@ -2,7 +2,7 @@
 
 import { load, runPath } from '../api.js';
 import { h } from '../dom.js';
-import { capital, costPhrase, dotted, duration } from '../format.js';
+import { costPhrase, dotted, duration } from '../format.js';
 import { commands, iconButton, loaded, some, stepLink } from '../parts.js';
 import { look, mark, pill } from '../states.js';
 import { go, link, questions, route, secondsOf } from '../store.js';
@@ -18,7 +18,7 @@ export const panel = (step, facts, ...body) => h('aside.panel.step', { key: `ste
   body);
 
 export const reasons = list => list?.length > 0 && h('section', h('h2', 'Why it runs'),
-  some('reasons', list, 5, shown => h('ul', shown.map(r => h('li', capital(r.message))))));
+  some('reasons', list, 5, shown => h('ul', shown.map(r => h('li', r.message)))));
 
 export const needs = names => names?.length > 0 && h('section', h('h2', 'Needs'), h('.needs', some('needs', names, 12, shown => shown.map(stepLink))));
 
@@ -35,7 +35,7 @@ function body(step, { planned, message, next, criteria, attempts, reasons: why }
   return [
     (planned.description || (message && !asked)) && h('section', { key: 'about' },
       planned.description && h('p.words', planned.description),
-      message && !asked && [h('.outcome', { class: look(step.state).tone }, mark(step.state), h('.words', capital(message))), commands(next)]),
+      message && !asked && [h('.outcome', { class: look(step.state).tone }, mark(step.state), h('.words', message)), commands(next)]),
     chosen && h('section.attempts', { key: 'attempts' },
       h('.tabs', attempts.map((a, i) => h('a', { href: link({ attempt: i + 1 }), 'aria-current': a === chosen }, mark(state(a)), attemptName(a)))),
       attempt(chosen, attempts.indexOf(chosen), state(chosen))),
