@@ -87,6 +87,9 @@ func (v view) checkBackend(a *Agent) {
 	if a.Backend == "command" && !v.has("command") && !v.block.damaged {
 		v.errorf(v.block.at, "Missing `command`", `The "command" backend needs a program, as in command = ["my-agent", "--flag"].`)
 	}
+	if a.Backend == "gemini" && a.Effort != "" && (!v.has("model") || !slices.Contains([]string{"low", "medium", "high"}, a.Effort)) {
+		v.errorf(v.at("effort"), "Invalid `effort`", `For the "gemini" backend it is "low", "medium" or "high", and the agent must name its model.`)
+	}
 	if a.Backend == "api" && a.Auth == "subscription" {
 		v.errorf(v.at("auth"), summary, `The "api" backend always uses an API key. A subscription works through its vendor's own backend.`)
 	}

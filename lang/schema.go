@@ -216,9 +216,7 @@ func backendTakes(backend, name string) bool {
 	switch name {
 	case "provider", "base_url", "fallback_model":
 		return backend == "api"
-	case "effort":
-		return backend != "command" && backend != "gemini"
-	case "max_turns", "auth", "mcp":
+	case "effort", "max_turns", "auth", "mcp":
 		return backend != "command"
 	}
 	return true
