@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -32,30 +34,46 @@ step "write" {
 `, work, check, steps)
 }
 
-func (b *bench) wantBuilt(dir string, steps int) func() error {
+func (b *bench) wantBuilt(dir string, steps, built int) func() error {
 	return func() error {
 		files, err := os.ReadDir(filepath.Join(dir, "bench"))
-		if want := fmt.Sprintf("%d built", steps); err == nil && (len(files) != steps || !strings.Contains(b.output(), want)) {
+		if want := fmt.Sprintf("%d built", built); err == nil && (len(files) != steps || !strings.Contains(b.output(), want)) {
 			err = fmt.Errorf("want %s, and got %d files and: %s", want, len(files), b.output())
 		}
 		return err
 	}
 }
 
+// realRepository clones -repo, or else commits the sources that come with Go.
+func (b *bench) realRepository() (dir string, err error) {
+	if dir, err = b.newFolder("real"); err != nil {
+		return "", err
+	}
+	if b.repo != "" {
+		return dir, b.git("", "clone", "--quiet", b.repo, dir)
+	}
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		return "", err
+	}
+	return dir, errors.Join(
+		b.git(dir, "init", "--quiet"),
+		b.git(dir, "-c", "core.bigFileThreshold=1", "--work-tree", strings.TrimSpace(string(root)), "add", "--all", "--", ".", ":!bin", ":!pkg"),
+		b.git(dir, "commit", "--quiet", "--message", "Add Go"),
+		b.git(dir, "reset", "--quiet", "--hard"),
+	)
+}
+
 func (b *bench) overhead() error {
 	const steps = 20
-	if b.repo == "" {
-		fmt.Println("  not measured: it needs -repo PATH")
-		return nil
-	}
-	dir, err := b.newFolder("real")
+	dir, err := b.realRepository()
 	if err == nil {
-		err = errors.Join(b.git("", "clone", "--quiet", b.repo, dir), writeFile(dir, "Harnessfile", agentSteps(steps, "true", "true")), b.git(dir, "ls-files"))
+		err = errors.Join(writeFile(dir, "Harnessfile", agentSteps(steps, "true", "true")), b.git(dir, "ls-files"))
 	}
 	if err != nil {
 		return err
 	}
-	fmt.Printf("  %d files; %d steps a run, one at a time, whose agent and check take no time\n", strings.Count(b.output(), "\n"), steps)
+	b.row.title += " of " + thousands(strings.Count(b.output(), "\n")) + " files"
 	variables := filepath.Join(b.dir, "round.vars")
 	apply := entrant{
 		name:    "first run, making the checkouts",
@@ -63,23 +81,30 @@ func (b *bench) overhead() error {
 		before: func(int) error {
 			return os.WriteFile(variables, fmt.Appendf(nil, "round = \"%d\"\n", time.Now().UnixNano()), 0o666)
 		},
-		after: b.wantBuilt(dir, steps),
+		after: b.wantBuilt(dir, steps, steps),
 	}
-	if _, err := b.race(0, 1, apply); err != nil {
+	first, err := b.race(0, 1, apply)
+	if err != nil {
 		return err
 	}
-	apply.name = "a later run"
+	later, alone := apply, apply
+	later.name, alone.name = "a later run", "a later run of one step"
+	alone.argv, alone.after = append(slices.Clone(apply.argv), `write["0"]`), b.wantBuilt(dir, steps, 1)
 	worktree := filepath.Join(b.dir, "worktree")
 	fresh := entrant{
 		name:    "git worktree add",
 		command: command{dir: dir, argv: []string{"git", "worktree", "add", "--quiet", "--detach", worktree}},
 		after:   func() error { return b.git(dir, "worktree", "remove", "--force", worktree) },
 	}
-	got, err := b.race(0, b.rounds, apply, fresh)
-	if err == nil {
-		b.target("one step of a later run, over a worktree", got[apply.name].over(got[fresh.name])/steps, 0.25)
+	got, err := b.race(0, (b.rounds+1)/2, later, alone, fresh)
+	if err != nil {
+		return err
 	}
-	return err
+	each, peer := figure{wall: got[later.name].wall / steps}, got[fresh.name]
+	b.target(fmt.Sprintf("%s for each of %d steps, over %s for `git worktree add`", each, steps, peer), each.over(peer), 0.25)
+	b.aside(fmt.Sprintf("%s for a whole run of one step, over the same", got[alone.name]), got[alone.name].over(peer))
+	b.aside(fmt.Sprintf("%s for the first run of %d steps, which fills the store and makes the checkouts", first[apply.name], steps), first[apply.name].over(peer))
+	return nil
 }
 
 func (b *bench) parallel() error {
@@ -92,9 +117,9 @@ func (b *bench) parallel() error {
 	if err != nil {
 		return err
 	}
-	got, err := b.race(0, 1, entrant{name: ours, command: command{dir: dir, argv: []string{b.harness, "apply", "-j", "8"}}, after: b.wantBuilt(dir, steps)})
+	got, err := b.race(0, 1, entrant{name: ours, command: command{dir: dir, argv: []string{b.harness, "apply", "-j", "8"}}, after: b.wantBuilt(dir, steps, steps)})
 	if err == nil {
-		b.target(fmt.Sprint("over the ideal ", ideal), got[ours].over(figure{wall: ideal}), 1.25)
+		b.target(fmt.Sprintf("%s, over the ideal %s", got[ours], figure{wall: ideal}), got[ours].over(figure{wall: ideal}), 1.25)
 	}
 	return err
 }

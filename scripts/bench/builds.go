@@ -4,15 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 )
 
-// The first run after a change notes what it saw, and the next confirms what
-// was too fresh to trust.
-const warmUps = 2
+// A tool's first run in a row pays for what the row before left behind.
+const warmUps = 1
 
 func usual() workload { return workload{steps: 1000, folders: 1000} }
 func large() workload { return workload{steps: 10000, folders: 10000} }
@@ -40,42 +40,54 @@ func (b *bench) raceOn(tools []tool, w workload, rounds int, adjust func(*copyOf
 	return b.race(warmUps, rounds, entrants...)
 }
 
+// wantNothingDone keeps a peer from losing by doing work that was not due.
 func (b *bench) wantNothingDone(c *copyOfWork, e *entrant) {
-	if c.tool.name == ours {
-		e.after = func() error {
-			if want := fmt.Sprintf("%d steps are up to date", c.steps); !strings.Contains(b.output(), want) {
-				return fmt.Errorf("it did not say %q, but: %s", want, b.output())
-			}
-			return nil
+	want := map[string]string{ours: fmt.Sprintf("%d steps are up to date", c.steps), "turbo": "FULL TURBO"}[c.tool.name]
+	output := filepath.Join(c.dir, outputOf(jobName(c.steps-1)))
+	built, _ := os.Stat(output)
+	e.after = func() error {
+		now, err := os.Stat(output)
+		if err == nil && (!strings.Contains(b.output(), want) || want == "" && !now.ModTime().Equal(built.ModTime())) {
+			err = fmt.Errorf("it had something to do: %s", b.output())
 		}
+		return err
 	}
 }
 
 func (b *bench) noOp() error {
+	got, err := b.raceOn(b.hashingPeers(), usual(), b.rounds, b.wantNothingDone)
+	if err != nil {
+		return err
+	}
 	quick, err := b.raceOn(b.quickTools(), usual(), 10*b.rounds, b.wantNothingDone)
 	if err != nil {
 		return err
 	}
-	b.target("over ninja", quick[ours].over(quick["ninja"]), 1.25)
-	hashing, err := b.raceOn(append(b.tools()[len(b.quickTools()):], b.ourTool()), usual(), b.rounds, b.wantNothingDone)
-	if err == nil {
-		b.target("over Task", hashing[ours].over(hashing["task"]), 0.25)
-	}
-	return err
+	maps.Copy(got, quick)
+	b.times(got)
+	b.target("Over ninja", got[ours].over(got["ninja"]), 1.25)
+	b.target("Over Task", got[ours].over(got["task"]), 0.25)
+	return nil
 }
 
 func (b *bench) large() error {
+	if err := b.buildOnce(b.quickTools(), large()); err != nil {
+		return err
+	}
 	got, err := b.raceOn(b.quickTools(), large(), 2*b.rounds, b.wantNothingDone)
 	if err == nil {
-		b.target("over ninja", got[ours].over(got["ninja"]), 1)
-		b.target("megabytes", got[ours].megabytes, 100)
+		b.times(got)
+		b.target("Over ninja", got[ours].over(got["ninja"]), 1)
+		b.target("Peak memory, in MB", got[ours].megabytes, 100)
 	}
 	return err
 }
 
 func (b *bench) touched() error {
 	got, err := b.raceOn(b.tools(), usual(), b.rounds, func(c *copyOfWork, e *entrant) {
-		b.wantNothingDone(c, e)
+		if c.tool.name == ours {
+			b.wantNothingDone(c, e)
+		}
 		e.before = func(int) error { return touchSources(c.dir) }
 	})
 	if err != nil {
@@ -87,7 +99,8 @@ func (b *bench) touched() error {
 			ratio = max(ratio, got[ours].over(peer))
 		}
 	}
-	b.target("over the fastest peer", ratio, 0.25)
+	b.times(got)
+	b.target("Over the fastest peer", ratio, 0.25)
 	return nil
 }
 
@@ -116,14 +129,15 @@ func (b *bench) changed() error {
 		e.after = func() error { return c.checkOutputs(middle) }
 	})
 	if err == nil {
-		b.target("over Task", got[ours].over(got["task"]), 0.15)
+		b.times(got)
+		b.target("Over Task", got[ours].over(got["task"]), 0.15)
 	}
 	return err
 }
 
 // fromNothing enters a tool on a new copy of a workload.
 func (b *bench) fromNothing(t tool, w workload) (entrant, error) {
-	c, err := b.generate(t, w)
+	c, err := b.generate(w, t)
 	if err != nil {
 		return entrant{}, err
 	}
@@ -149,7 +163,8 @@ func (b *bench) cold() error {
 	}
 	got, err := b.race(0, 1, entrants...)
 	if err == nil {
-		b.target("over Task", got[ours].over(got["task"]), 5)
+		b.times(got)
+		b.target("Over Task", got[ours].over(got["task"]), 5)
 	}
 	return err
 }

@@ -1,6 +1,6 @@
 // Bench measures harness against ninja, make, Task and Turborepo, on work that
-// it generates, and prints the table of docs/speed.md. Tools take turns, so that
-// a machine that slows down slows them all.
+// it generates, and prints the tables of docs/speed.md. Tools take turns, so that
+// a machine that slows down slows them all. Progress goes to standard error.
 //
 //	go run ./scripts/bench [-rounds N] [-repo PATH] [ROW...]
 //
@@ -14,11 +14,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
-
-	"harness.example/harness/internal/repo"
+	"time"
 )
 
 // A bench is one invocation's settings, and the workloads that its rows share.
@@ -26,7 +23,8 @@ type bench struct {
 	dir, harness, repo string
 	rounds             int
 	built              map[string]*copyOfWork
-	missed             int
+	row                row // the one in hand
+	report
 }
 
 type row struct {
@@ -41,16 +39,19 @@ func rows() []row {
 		{"touched", "Every file touched but unchanged, 1,000 steps", (*bench).touched},
 		{"changed", "One input changed, 1,000 steps", (*bench).changed},
 		{"large", "No-op, 10,000 steps and 100,000 inputs", (*bench).large},
-		{"overhead", "Overhead for each agent step, in the repository that -repo names", (*bench).overhead},
+		{"overhead", "Overhead of an agent step, in a real repository", (*bench).overhead},
 		{"parallel", "32 agent steps of 4 s at -j 8, with a shared check of 2 s", (*bench).parallel},
-		{"scaling", "Ten times the steps, files or journal", (*bench).scaling},
+		{"scaling", "Ten times the size", (*bench).scaling},
 	}
 }
 
 func main() {
+	if os.Args[0] == meterName {
+		os.Exit(meter(os.Args[1:]))
+	}
 	b := &bench{built: map[string]*copyOfWork{}}
 	flag.StringVar(&b.harness, "harness", "", "measure this `binary` (default: build ./cmd/harness)")
-	flag.StringVar(&b.repo, "repo", "", "a git `repository` of 10,000 files or more, which is cloned and left alone")
+	flag.StringVar(&b.repo, "repo", "", "a git `repository` of 10,000 files or more, which is cloned and left alone (default: Go's own sources)")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often a tool is timed; ten times that where it takes milliseconds, and once for a build from nothing")
 	keep := flag.Bool("keep", false, "leave the workloads on disk, for profiling")
 	flag.Usage = func() {
@@ -80,25 +81,31 @@ func (b *bench) run(names []string, keep bool) (err error) {
 		return err
 	}
 	if keep {
-		fmt.Println("Workloads are kept in", b.dir)
+		progress("Workloads are kept in %s", b.dir)
 	} else {
-		defer repo.RemoveAll(b.dir)
+		defer os.RemoveAll(b.dir)
 	}
 	if err := b.findHarness(); err != nil {
 		return err
 	}
-	fmt.Printf("%s/%s, %d cores. Median wall time, and the peak memory of the largest process.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	for _, r := range rows() {
-		if len(names) == 0 || slices.Contains(names, r.name) {
-			fmt.Printf("\n%s%s\n", r.title, load())
-			if err := r.run(b); err != nil {
-				return fmt.Errorf("%s: %w", r.name, err)
+	if b.machine, err = b.describeMachine(); err != nil {
+		return err
+	}
+	began := time.Now()
+	for _, b.row = range rows() {
+		if len(names) == 0 || slices.Contains(names, b.row.name) {
+			progress("\n[%3.0f s] %s", time.Since(began).Seconds(), b.row.title)
+			if err := b.row.run(b); err != nil {
+				return fmt.Errorf("%s: %w", b.row.name, err)
 			}
 		}
 	}
-	fmt.Printf("\nTargets missed: %d\n", b.missed)
-	return nil
+	progress("\n[%3.0f s] done\n", time.Since(began).Seconds())
+	_, err = fmt.Print(b.markdown())
+	return err
 }
+
+func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 
 func (b *bench) findHarness() (err error) {
 	if b.harness != "" {
@@ -110,23 +117,4 @@ func (b *bench) findHarness() (err error) {
 		return fmt.Errorf("building harness: %w\n%s", err, out)
 	}
 	return nil
-}
-
-func load() string {
-	text, err := os.ReadFile("/proc/loadavg")
-	if err != nil {
-		return ""
-	}
-	lastMinute, _, _ := strings.Cut(string(text), " ")
-	return " (load " + lastMinute + ")"
-}
-
-// target prints a ratio beside its bound. A miss is a finding, and no failure.
-func (b *bench) target(what string, got, most float64) {
-	verdict := "holds"
-	if got > most {
-		verdict = "MISSED"
-		b.missed++
-	}
-	fmt.Printf("  => %s: %.3g (at most %g) %s\n", what, got, most, verdict)
 }

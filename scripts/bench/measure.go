@@ -5,12 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"syscall"
 	"time"
-
-	"harness.example/harness/internal/repo"
 )
 
 // A command is a program in a folder.
@@ -29,7 +25,7 @@ type figure struct {
 func (f figure) over(other figure) float64 { return f.wall.Seconds() / other.wall.Seconds() }
 
 func (f figure) print(name string) {
-	fmt.Printf("  %-34s %9.1f ms %9.1f ms CPU %7.1f MB\n", name, f.wall.Seconds()*1000, f.cpu.Seconds()*1000, f.megabytes)
+	progress("  %-34s %9.1f ms %9.1f ms CPU %7.1f MB", name, f.wall.Seconds()*1000, f.cpu.Seconds()*1000, f.megabytes)
 }
 
 // once runs a command apart from the user's settings and caches, with every
@@ -40,23 +36,23 @@ func (b *bench) once(c command) (figure, error) {
 		return figure{}, err
 	}
 	defer log.Close()
-	cmd := exec.Command(c.argv[0], c.argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, log, log
+	self, err := os.Executable()
+	if err != nil {
+		return figure{}, err
+	}
+	cmd := &exec.Cmd{Path: self, Args: append([]string{meterName}, c.argv...), Dir: c.dir, Stderr: log}
 	cmd.Env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(b.dir, "home"), "GIT_CONFIG_NOSYSTEM=1",
 		"TURBO_TELEMETRY_DISABLED=1", "DO_NOT_TRACK=1", "TURBO_DAEMON=false", "TURBO_NO_UPDATE_NOTIFIER=1",
 	}, c.env...)
-	began := time.Now()
-	if err := cmd.Run(); err != nil {
+	reading, err := cmd.Output()
+	if err != nil {
 		output := b.output()
-		return figure{}, fmt.Errorf("%v in %s: %w\n%s", c.argv, c.dir, err, output[max(0, len(output)-2000):])
+		return figure{}, fmt.Errorf("%.200s in %s: %w\n%s", fmt.Sprint(c.argv), c.dir, err, output[max(0, len(output)-2000):])
 	}
-	state := cmd.ProcessState
-	f := figure{time.Since(began), state.UserTime() + state.SystemTime(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
-	if runtime.GOOS == "darwin" { // which counts bytes
-		f.megabytes /= 1024
-	}
-	return f, nil
+	var f figure
+	_, err = fmt.Sscan(string(reading), &f.wall, &f.cpu, &f.megabytes)
+	return f, err
 }
 
 func (b *bench) logPath() string { return filepath.Join(b.dir, "output") }
@@ -129,7 +125,7 @@ func summary(samples []figure) (f figure) {
 // newFolder makes an empty folder for a workload.
 func (b *bench) newFolder(name string) (string, error) {
 	dir := filepath.Join(b.dir, name)
-	if err := repo.RemoveAll(dir); err != nil {
+	if err := os.RemoveAll(dir); err != nil {
 		return "", err
 	}
 	return dir, os.MkdirAll(dir, 0o777)

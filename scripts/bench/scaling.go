@@ -1,12 +1,16 @@
 package main
 
+import "fmt"
+
 // tenfold races a small case against one ten times its size.
 func (b *bench) tenfold(what string, warmUp, rounds int, small, big entrant) error {
-	small.name, big.name = what+", 1x", what+", 10x"
+	small.name, big.name = "small", "ten times that"
+	progress("%s", what)
 	got, err := b.race(warmUp, rounds, small, big)
 	if err == nil {
-		b.target("time", got[big.name].over(got[small.name]), 12)
-		b.target("memory", got[big.name].megabytes/got[small.name].megabytes, 12)
+		a, z := got[small.name], got[big.name]
+		b.target(fmt.Sprintf("%s: %s over %s", what, z, a), z.over(a), 12)
+		b.target(fmt.Sprintf("The same, in memory: %.0f MB over %.0f MB", z.megabytes, a.megabytes), z.megabytes/a.megabytes, 12)
 	}
 	return err
 }
@@ -17,7 +21,7 @@ func (b *bench) scaling() error {
 	for _, pair := range []struct {
 		what       string
 		small, big workload
-	}{{"cold build, files", base, moreFiles}, {"cold build, steps", moreFiles, moreSteps}} {
+	}{{"Cold build of 50 steps, 500 to 5,000 files", base, moreFiles}, {"Cold build on 5,000 files, 50 to 500 steps", moreFiles, moreSteps}} {
 		for _, w := range []workload{pair.small, pair.big} {
 			var err error
 			if builds[w], err = b.fromNothing(b.ourTool(), w); err != nil {
@@ -32,7 +36,7 @@ func (b *bench) scaling() error {
 		reading := func(w workload) entrant {
 			return entrant{command: command{dir: builds[w].dir, argv: []string{b.harness, view}}}
 		}
-		if err := b.tenfold(view+", journal", 1, b.rounds, reading(moreFiles), reading(moreSteps)); err != nil {
+		if err := b.tenfold("`"+view+"` of a run, 50 to 500 steps", 1, b.rounds, reading(moreFiles), reading(moreSteps)); err != nil {
 			return err
 		}
 	}
@@ -48,7 +52,7 @@ func (b *bench) scaling() error {
 			}
 			pair = append(pair, entrants...)
 		}
-		if err := b.tenfold("no-op, caches "+caches+", both", warmUps, b.rounds, pair[0], pair[1]); err != nil {
+		if err := b.tenfold("No-op with caches "+caches+", 1,000 to 10,000 steps", warmUps, (b.rounds+1)/2, pair[0], pair[1]); err != nil {
 			return err
 		}
 	}

@@ -30,12 +30,14 @@ func (b *bench) quickTools() []tool {
 	}
 }
 
-func (b *bench) tools() []tool {
-	return append(b.quickTools(),
-		tool{"task", []string{"task", "--silent", "--concurrency", "4"}, taskFiles, false},
-		tool{"turbo", []string{"turbo", "run", "all", "--concurrency", "4", "--output-logs", "none"}, turboFiles, true},
-	)
+func (b *bench) hashingPeers() []tool {
+	return []tool{
+		{"turbo", []string{"turbo", "run", "all", "--concurrency", "4", "--output-logs", "none"}, turboFiles, true},
+		{"task", []string{"task", "--silent", "--concurrency", "4"}, taskFiles, false},
+	}
 }
+
+func (b *bench) tools() []tool { return append(b.quickTools(), b.hashingPeers()...) }
 
 func harnessFiles(jobs []job) map[string]string {
 	var text strings.Builder

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,7 +58,7 @@ func content(words string) []byte {
 	return bytes.Repeat([]byte(words+"\n"), inputSize/len(words))[:inputSize-len(words)]
 }
 
-// A copyOfWork is a workload on disk, for one tool alone.
+// A copyOfWork is a workload on disk, and the tool that builds it.
 type copyOfWork struct {
 	workload
 	tool tool
@@ -66,8 +67,8 @@ type copyOfWork struct {
 
 func (c *copyOfWork) entrant() entrant { return entrant{name: c.tool.name, command: c.command} }
 
-// generate writes a workload that has not been built.
-func (b *bench) generate(t tool, w workload) (*copyOfWork, error) {
+// generate writes a workload that has not been built, for t and any others.
+func (b *bench) generate(w workload, t tool, others ...tool) (*copyOfWork, error) {
 	dir, err := b.newFolder(fmt.Sprintf("%s-%d-%d", t.name, w.steps, w.folders))
 	if err != nil {
 		return nil, err
@@ -80,6 +81,9 @@ func (b *bench) generate(t tool, w workload) (*copyOfWork, error) {
 		}
 	}
 	files := t.files(w.jobs())
+	for _, other := range others {
+		maps.Copy(files, other.files(w.jobs()))
+	}
 	files["out/.keep"] = ""
 	for name, text := range files {
 		if err := writeFile(dir, name, []byte(text)); err != nil {
@@ -98,29 +102,49 @@ func (b *bench) commit(dir string) error {
 	return errors.Join(b.git(dir, "-c", "core.bigFileThreshold=1", "add", "--all"), b.git(dir, "commit", "--quiet", "--message", "Add the work"))
 }
 
-// upToDate returns a tool's copy of a workload with everything built. Ours adopts
-// outputs with `accept`, which spares a long build and leaves the same records.
+// upToDate returns a tool's copy of a workload with everything built.
 func (b *bench) upToDate(t tool, w workload) (*copyOfWork, error) {
-	if c := b.built[t.name+w.String()]; c != nil {
-		return c, nil
+	var err error
+	if b.built[t.name+w.String()] == nil {
+		err = b.buildOnce([]tool{t}, w)
 	}
-	c, err := b.generate(t, w)
+	return b.built[t.name+w.String()], err
+}
+
+// buildOnce brings tools up to date in one folder, which several can share only
+// if nothing is to change there.
+func (b *bench) buildOnce(tools []tool, w workload) error {
+	shared, err := b.generate(w, tools[0], tools[1:]...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	first := c.command
-	if t.name == ours {
-		first.argv = []string{b.harness, "accept"}
-		for _, j := range w.jobs() {
-			first.argv = append(first.argv, j.name)
-			err = errors.Join(err, writeFile(c.dir, outputOf(j.name), c.expected(j.name)))
+	for _, t := range tools {
+		c := *shared
+		c.tool, c.argv = t, t.argv
+		if b.built[t.name+w.String()] = &c; t.name == ours {
+			err = b.adoptOutputs(c)
+		} else {
+			_, err = b.once(c.command)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if err == nil {
-		_, err = b.once(first)
+	return shared.checkOutputs(w.jobs()...)
+}
+
+// adoptOutputs spares a long build, and leaves the same records.
+func (b *bench) adoptOutputs(c copyOfWork) error {
+	c.argv = []string{b.harness, "accept"}
+	for _, j := range c.jobs() {
+		c.argv = append(c.argv, j.name)
+		if err := writeFile(c.dir, outputOf(j.name), c.expected(j.name)); err != nil {
+			return err
+		}
 	}
-	b.built[t.name+w.String()] = c
-	return c, err
+	f, err := b.once(c.command)
+	f.print("(harness accept)")
+	return err
 }
 
 func (c *copyOfWork) expected(name string) (joined []byte) {
