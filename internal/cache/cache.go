@@ -38,23 +38,26 @@ func Read(path, header string) (content string, ok bool) {
 
 // Write swaps a file in without waiting for the disk: its checksum tells when a
 // crash has torn it. With caches off, it removes what would now go stale.
-func Write(path, header string, content []byte) {
-	if !Enabled() || os.MkdirAll(filepath.Dir(path), 0o777) != nil {
-		os.Remove(path)
-		return
+// Callers are free to ignore its error.
+func Write(path, header string, content []byte) error {
+	if !Enabled() {
+		return os.RemoveAll(path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
 	}
 	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
 	if err != nil {
-		return
+		return err
 	}
 	defer pending.Cleanup()
 	sum := crc32.Update(crc32.ChecksumIEEE([]byte(header)), crc32.IEEETable, content)
 	for _, part := range [][]byte{[]byte(header), content, binary.LittleEndian.AppendUint32(nil, sum)} {
 		if _, err := pending.Write(part); err != nil {
-			return
+			return err
 		}
 	}
-	os.Rename(pending.Name(), path)
+	return os.Rename(pending.Name(), path)
 }
 
 // An Entry is the place of one value, which is good for one key and for this

@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,7 +41,10 @@ func (r *Repo) list(ctx context.Context, old *statCache, began time.Time) (*stat
 		return nil, err
 	}
 	for _, folder := range folders {
-		cache.folders = append(cache.folders, seenPath{folder, lstat(filepath.Join(r.Root, folder)).trustedAt(began)})
+		if folder.stat = lstat(filepath.Join(r.Root, folder.path)).trustedAt(began); folder.stat.Ctime == distrusted {
+			folder.names = "" // git may have seen others
+		}
+		cache.folders = append(cache.folders, folder)
 	}
 	for _, path := range append(watched, ruleFiles...) {
 		cache.ruleFiles = append(cache.ruleFiles, seenPath{path, statThroughLinks(path).trustedAt(began)})
@@ -65,8 +69,10 @@ func (r *Repo) list(ctx context.Context, old *statCache, began time.Time) (*stat
 	return cache, nil
 }
 
-func (s *statCache) search(path string) (int, bool) {
-	return slices.BinarySearchFunc(s.files, path, func(f seenFile, path string) int { return strings.Compare(f.path, path) })
+func (s *statCache) search(path string) (int, bool) { return searchFiles(s.files, path) }
+
+func searchFiles(files []seenFile, path string) (int, bool) {
+	return slices.BinarySearchFunc(files, path, func(f seenFile, path string) int { return strings.Compare(f.path, path) })
 }
 
 // addFiles lists one repository. A submodule's tracked files count as files of
@@ -114,7 +120,7 @@ func (s *statCache) addFiles(ctx context.Context, root, prefix string, flags ...
 
 // listFolders finds every folder in which a new file would be seen, empty ones
 // included, and the rule files in them, ignored ones included.
-func (r *Repo) listFolders(ctx context.Context, files []seenFile) (folders, ruleFiles []string, err error) {
+func (r *Repo) listFolders(ctx context.Context, files []seenFile) (folders []seenFolder, ruleFiles []string, err error) {
 	holdsFiles := map[string]bool{}
 	for _, f := range files {
 		for dir := parent(f.path); dir != "" && !holdsFiles[dir]; dir = parent(dir) {
@@ -125,8 +131,8 @@ func (r *Repo) listFolders(ctx context.Context, files []seenFile) (folders, rule
 		var uncertain []string
 		for ; len(pending) > 0; pending = pending[1:] {
 			folder := pending[0]
-			folders = append(folders, folder)
-			entries, _ := os.ReadDir(filepath.Join(r.Root, folder)) // git cannot see into it either
+			entries, err := os.ReadDir(filepath.Join(r.Root, folder)) // if it fails, git cannot see into it either
+			folders = append(folders, seenFolder{seenPath{path: folder}, digestOfNames(entries, err)})
 			for _, e := range entries {
 				switch path := join(folder, e.Name()); {
 				case e.Name() == ignoreFile || e.Name() == attributesFile:
@@ -135,7 +141,7 @@ func (r *Repo) listFolders(ctx context.Context, files []seenFile) (folders, rule
 				case holdsFiles[path]:
 					pending = append(pending, path)
 				case gitDirOf(filepath.Join(r.Root, path)) != "":
-					folders = append(folders, path)
+					folders = append(folders, seenFolder{seenPath: seenPath{path: path}})
 				default:
 					uncertain = append(uncertain, path)
 				}
@@ -147,7 +153,20 @@ func (r *Repo) listFolders(ctx context.Context, files []seenFile) (folders, rule
 		}
 		pending = slices.DeleteFunc(uncertain, func(path string) bool { return ignored[path] })
 	}
-	slices.Sort(folders)
+	slices.SortFunc(folders, func(a, b seenFolder) int { return strings.Compare(a.path, b.path) })
 	slices.Sort(ruleFiles)
 	return folders, ruleFiles, nil
+}
+
+// digestOfNames is "" for a folder that could not be read.
+func digestOfNames(entries []os.DirEntry, err error) string {
+	var names []byte
+	for _, e := range entries {
+		names = append(binary.AppendUvarint(append(names, e.Name()+"/"...), uint64(e.Type())), 0)
+	}
+	if err != nil {
+		return ""
+	}
+	sum := sha256.Sum256(names)
+	return string(sum[:16])
 }

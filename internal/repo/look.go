@@ -75,7 +75,7 @@ func Visible(dir string) ([]string, error) {
 	}
 	// No file comes or goes without changing its folder, so files need no stat.
 	seen := r.loadStatCache()
-	if current, err := r.listIsCurrent(seen); err != nil || !current {
+	if current, _, err := r.listIsCurrent(seen); err != nil || !current {
 		look, err := r.Look(ctx)
 		if err != nil {
 			return nil, err

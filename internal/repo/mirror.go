@@ -10,18 +10,18 @@ import (
 	"time"
 )
 
-const mirrorHeader = "harness-mirror 1\n"
-
 // A Mirror is a folder that the engine keeps equal to a tree, by difference. It
 // trusts nothing in the folder, only the stats that it took itself.
 type Mirror struct {
 	dir   string
 	store *Store
 
-	tree    *Tree // of the whole repository
-	files   map[string]stat
+	tree    *Tree      // of the whole repository
+	files   []seenFile // the tree's, sorted by path
 	folders map[string]stat
 	drift   *drift // from a sweep since which nothing has run
+
+	indexBuffer []byte // reused, since every move fills it
 }
 
 // A drift is how a folder differs from its mirror's tree.
@@ -29,62 +29,7 @@ type drift struct {
 	changed   []Change // of the tree's files
 	strangers []string // the topmost entries that are not the tree's; folders end in a slash
 	listed    []string // the folders that were read
-}
-
-// OpenMirror picks up a folder where Close left it. If its record is missing
-// or old, the next Move only has more to do.
-func OpenMirror(dir string, store *Store, like *Tree) *Mirror {
-	m := &Mirror{dir: dir, store: store, files: map[string]stat{}, folders: map[string]stat{"": {}}}
-	data, _ := os.ReadFile(dir + ".stat")
-	if c := (&codec{}); c.open(data, mirrorHeader) {
-		var id Hash
-		var files, folders []seenPath
-		codeMirror(c, &id, &files, &folders)
-		if tree, err := store.Tree(id, like); err == nil {
-			m.tree = tree
-			for _, f := range files {
-				m.files[f.path] = f.stat
-			}
-			for _, f := range folders {
-				m.folders[f.path] = f.stat
-			}
-		}
-	}
-	return m
-}
-
-// AssumeMirror takes a folder to have been moved to a tree, and trusts no stat.
-func AssumeMirror(dir string, store *Store, tree *Tree) *Mirror {
-	m := &Mirror{dir: dir, store: store, tree: tree, files: map[string]stat{}, folders: map[string]stat{"": {}}}
-	for path := range tree.All() {
-		m.files[path] = stat{}
-		for dir := parent(path); dir != ""; dir = parent(dir) {
-			m.folders[dir] = stat{}
-		}
-	}
-	return m
-}
-
-func codeMirror(c *codec, tree *Hash, files, folders *[]seenPath) {
-	c.hash(tree)
-	codeList(c, files, c.path)
-	codeList(c, folders, c.path)
-}
-
-// Close records what the folder holds, for the next run.
-func (m *Mirror) Close() error {
-	id, files, folders := m.tree.ID(), seenPaths(m.files), seenPaths(m.folders)
-	c := &codec{writing: true, out: []byte(mirrorHeader)}
-	codeMirror(c, &id, &files, &folders)
-	return replaceCache(m.dir+".stat", c.sealed())
-}
-
-func seenPaths(stats map[string]stat) []seenPath {
-	paths := make([]seenPath, 0, len(stats))
-	for path, st := range stats {
-		paths = append(paths, seenPath{path, st})
-	}
-	return paths
+	lost      []string // the topmost folders that are gone, or are something else now; sorted
 }
 
 // Recheck makes the next Move look again at what earlier ones spared.
@@ -101,54 +46,80 @@ func (m *Mirror) sweep() (*drift, error) {
 		return nil, err
 	}
 	d := &drift{}
-	lost := map[string]bool{}
-	for _, folder := range slices.Sorted(maps.Keys(m.folders)) {
-		path := filepath.Join(m.dir, folder)
-		st := lstat(path)
-		if lost[folder] = !st.isFolder() || lost[parent(folder)]; lost[folder] || st == m.folders[folder] {
-			continue
-		}
-		if st.Mode&0o700 != 0o700 {
-			os.Chmod(path, 0o755)
-		}
-		entries, err := os.ReadDir(path)
-		if err != nil {
-			return nil, err
-		}
-		d.listed = append(d.listed, folder)
-		for _, e := range entries {
-			name := join(folder, e.Name())
-			if _, known := m.folders[name]; e.IsDir() && !known && name != ".git" {
-				d.strangers = append(d.strangers, name+"/")
-			} else if _, known := m.files[name]; !e.IsDir() && !known && name != ".git" {
-				d.strangers = append(d.strangers, name)
-			}
-		}
+	if err := m.sweepFolder(d, ""); err != nil {
+		return nil, err
 	}
-	files := seenPaths(m.files)
-	stats, err := lstatAll(m.dir, len(files), func(i int) string { return files[i].path })
+	folders := m.sortedFolders()[1:]
+	differing, err := lstatAll(m.dir, len(folders), func(i int) *seenPath { return &folders[i] })
+	for i := 0; i < len(differing) && err == nil; i++ {
+		err = m.sweepFolder(d, folders[differing[i].index].path)
+	}
 	if err != nil {
 		return nil, err
 	}
-	for i, f := range files {
-		st := stats[i]
-		if st == f.stat && st != (stat{}) && !lost[parent(f.path)] {
-			continue
+	for i := 0; i < len(m.files) && len(d.lost) > 0; i++ {
+		if d.isLost(m.files[i].path) { // it may look the same through a link
+			m.files[i].stat.Ctime = distrusted
 		}
+	}
+	if differing, err = lstatAll(m.dir, len(m.files), func(i int) *seenPath { return &m.files[i].seenPath }); err != nil {
+		return nil, err
+	}
+	for _, other := range differing {
+		f := &m.files[other.index]
 		c := Change{Path: f.path}
 		c.Old, _ = m.tree.Get(f.path)
-		if mode := st.fileMode(); mode != 0 && !lost[parent(f.path)] {
-			if c.New, err = m.hash(f.path, st); err != nil {
+		if other.now.fileMode() != 0 && !d.isLost(f.path) {
+			if c.New, err = m.hash(f.path, other.now); err != nil {
 				return nil, err
 			}
 		}
 		if c.New.Same(c.Old) {
-			m.files[f.path] = st.trustedAt(began)
+			f.stat = other.now.trustedAt(began)
 		} else {
 			d.changed = append(d.changed, c)
 		}
 	}
 	return d, nil
+}
+
+// sweepFolder comes after that of the folder's parent, which it may make readable.
+func (m *Mirror) sweepFolder(d *drift, folder string) error {
+	path := filepath.Join(m.dir, folder)
+	st := lstat(path)
+	switch {
+	case d.isLost(folder):
+		return nil
+	case !st.isFolder():
+		d.lost = append(d.lost, folder)
+		return nil
+	case st == m.folders[folder]:
+		return nil
+	case st.Mode&0o700 != 0o700:
+		os.Chmod(path, 0o755)
+	}
+	entries, err := os.ReadDir(path)
+	d.listed = append(d.listed, folder)
+	known := m.tree.Sub(folder)
+	for _, e := range entries {
+		name := e.Name()
+		if e.IsDir() {
+			name += "/"
+		}
+		if _, ok := search(known.list(), name); !ok && (folder != "" || e.Name() != ".git") {
+			d.strangers = append(d.strangers, join(folder, name))
+		}
+	}
+	return err
+}
+
+func (d *drift) isLost(path string) bool {
+	for {
+		if _, lost := slices.BinarySearch(d.lost, path); lost || path == "" {
+			return lost
+		}
+		path = parent(path)
+	}
 }
 
 func (m *Mirror) hash(name string, st stat) (File, error) {
@@ -179,7 +150,7 @@ func (m *Mirror) Move(to *Tree, spare func(path string) Sparing) (err error) {
 	}
 	defer func() {
 		if err != nil { // nothing is known of a folder that was half moved
-			m.tree, m.files, m.folders = nil, map[string]stat{}, map[string]stat{"": {}}
+			m.tree, m.files, m.folders = nil, nil, map[string]stat{"": {}}
 		}
 	}()
 	for _, stranger := range d.strangers {
@@ -192,9 +163,11 @@ func (m *Mirror) Move(to *Tree, spare func(path string) Sparing) (err error) {
 		touched[folder] = true
 	}
 	changes := Diff(m.tree.With(d.changed), to)
-	for _, c := range slices.Concat(d.changed, changes) {
-		delete(m.files, c.Path)
-		for dir := parent(c.Path); ; dir = parent(dir) {
+	moved := ChangedPaths(slices.Concat(d.changed, changes))
+	slices.Sort(moved)
+	moved = slices.Compact(moved)
+	for _, path := range moved {
+		for dir := parent(path); ; dir = parent(dir) {
 			if touched[dir] = true; dir == "" {
 				break
 			}
@@ -219,18 +192,17 @@ func (m *Mirror) Move(to *Tree, spare func(path string) Sparing) (err error) {
 			}
 		}
 	}
-	for _, c := range slices.Concat(d.changed, changes) {
-		if to.Has(c.Path) {
-			m.files[c.Path] = lstat(filepath.Join(m.dir, c.Path))
-		}
+	placed := make([]seenFile, len(moved))
+	for i, path := range moved {
+		placed[i].path, placed[i].stat = path, lstat(filepath.Join(m.dir, path))
+		placed[i].file, _ = to.Get(path)
 	}
 	// Nothing else writes here during a move, so only its last moments are in doubt.
 	ended := time.Now()
-	for _, c := range slices.Concat(d.changed, changes) {
-		if st, ok := m.files[c.Path]; ok {
-			m.files[c.Path] = st.trustedAt(ended)
-		}
+	for i, f := range placed {
+		placed[i].stat = f.stat.trustedAt(ended)
 	}
+	m.record(placed)
 	for folder := range touched {
 		if _, ok := m.folders[folder]; ok {
 			m.folders[folder] = lstat(filepath.Join(m.dir, folder)).trustedAt(ended)

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -32,12 +33,15 @@ func (m *Mirror) ResetGit(ctx context.Context, borrow bool) error {
 	}
 	files := map[string]string{
 		"HEAD": "ref: refs/heads/main\n", "refs/heads/main": commit.String() + "\n",
-		"info/attributes": mirrorAttributes, "config": mirrorConfig, "index": string(m.index()),
+		"info/attributes": mirrorAttributes, "config": mirrorConfig,
 	}
 	if borrow {
 		files["objects/info/alternates"] = filepath.Join(m.store.dir, "objects") + "\n"
 	}
-	if err := layOutGitDir(dir, files); err != nil || borrow {
+	if err := layOutGitDir(dir, files); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "index"), m.index(), 0o666); err != nil || borrow {
 		return err
 	}
 	pack, err := os.Create(filepath.Join(dir, "objects", "pack", "tree.pack"))
@@ -59,10 +63,10 @@ func (m *Mirror) ResetGit(ctx context.Context, borrow bool) error {
 // go-git take several times as long as the move itself to write it.
 func (m *Mirror) index() []byte {
 	be := binary.BigEndian
-	data := be.AppendUint32(append(make([]byte, 0, 112*len(m.files)), "DIRC\x00\x00\x00\x02"...), uint32(len(m.files)))
+	data := be.AppendUint32(append(slices.Grow(m.indexBuffer[:0], 112*len(m.files)), "DIRC\x00\x00\x00\x02"...), uint32(len(m.files)))
 	uid, gid := uint32(os.Getuid()), uint32(os.Getgid())
-	for path, file := range m.tree.All() {
-		st, start := m.files[path], len(data)
+	for i := range m.files {
+		path, file, st, start := m.files[i].path, &m.files[i].file, &m.files[i].stat, len(data)
 		for _, field := range [...]uint32{
 			uint32(st.Ctime / 1e9), uint32(st.Ctime % 1e9), uint32(st.Mtime / 1e9), uint32(st.Mtime % 1e9),
 			0, uint32(st.Inode), uint32(file.Mode), uid, gid, uint32(st.Size),
@@ -74,5 +78,6 @@ func (m *Mirror) index() []byte {
 		data = append(data, make([]byte, 8-(len(data)-start)%8)...)
 	}
 	sum := sha1.Sum(data)
-	return append(data, sum[:]...)
+	m.indexBuffer = append(data, sum[:]...)
+	return m.indexBuffer
 }

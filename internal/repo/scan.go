@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +13,7 @@ import (
 func (r *Repo) refresh(ctx context.Context) (*statCache, error) {
 	began := time.Now()
 	cache := r.loadStatCache()
-	current, err := r.listIsCurrent(cache)
+	current, restated, err := r.listIsCurrent(cache)
 	if err != nil {
 		return nil, err
 	}
@@ -21,18 +22,18 @@ func (r *Repo) refresh(ctx context.Context) (*statCache, error) {
 			return nil, err
 		}
 	}
-	stats, err := lstatAll(r.Root, len(cache.files), func(i int) string { return cache.files[i].path })
+	differing, err := lstatAll(r.Root, len(cache.files), func(i int) *seenPath { return &cache.files[i].seenPath })
 	if err != nil {
 		return nil, err
 	}
 	var stale []*seenFile
-	for i := range cache.files {
-		if f := &cache.files[i]; f.stat != stats[i] && !f.sparse {
-			f.stat = stats[i]
+	for _, d := range differing {
+		if f := &cache.files[d.index]; !f.sparse {
+			f.stat = d.now
 			stale = append(stale, f)
 		}
 	}
-	if current && len(stale) == 0 {
+	if current && !restated && len(stale) == 0 {
 		return cache, nil
 	}
 	if err := r.rehash(ctx, cache, stale, began); err != nil {
@@ -43,13 +44,23 @@ func (r *Repo) refresh(ctx context.Context) (*statCache, error) {
 	return cache, nil
 }
 
-func (r *Repo) listIsCurrent(cache *statCache) (bool, error) {
+// listIsCurrent reports whether git would list the same files. A folder in which
+// a file was only replaced, as editors and deliveries do, gets its new stat.
+func (r *Repo) listIsCurrent(cache *statCache) (current, restated bool, err error) {
 	if cache.environment != gitEnvironment() ||
 		slices.ContainsFunc(cache.ruleFiles, func(f seenPath) bool { return statThroughLinks(f.path) != f.stat }) {
-		return false, nil
+		return false, false, nil
 	}
-	stats, err := lstatAll(r.Root, len(cache.folders), func(i int) string { return cache.folders[i].path })
-	return slices.EqualFunc(stats, cache.folders, func(now stat, then seenPath) bool { return now == then.stat }), err
+	began := time.Now()
+	differing, err := lstatAll(r.Root, len(cache.folders), func(i int) *seenPath { return &cache.folders[i].seenPath })
+	for _, d := range differing {
+		folder := &cache.folders[d.index]
+		if folder.names == "" || d.now.Mode != folder.stat.Mode || digestOfNames(os.ReadDir(filepath.Join(r.Root, folder.path))) != folder.names {
+			return false, false, nil
+		}
+		folder.stat = d.now.trustedAt(began)
+	}
+	return true, len(differing) > 0, err
 }
 
 // rehash reads the files whose stat changed.
@@ -99,7 +110,7 @@ func (r *Repo) rehash(ctx context.Context, cache *statCache, stale []*seenFile, 
 }
 
 func (s *statCache) hasFolder(path string) bool {
-	_, ok := slices.BinarySearchFunc(s.folders, path, func(f seenPath, path string) int { return strings.Compare(f.path, path) })
+	_, ok := slices.BinarySearchFunc(s.folders, path, func(f seenFolder, path string) int { return strings.Compare(f.path, path) })
 	return ok || path != "" && !isASCII(path) // macOS lists a name in another form than git prints
 }
 

@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -73,32 +75,52 @@ func lstat(path string) stat { return statAt(unix.AT_FDCWD, path, unix.AT_SYMLIN
 
 func statThroughLinks(path string) stat { return statAt(unix.AT_FDCWD, path, 0) }
 
-// lstatAll takes the stat of n paths below root, on every core.
-func lstatAll(root string, n int, path func(i int) string) ([]stat, error) {
+// A restat is a path, by its index, that no longer has the stat that it had.
+type restat struct {
+	index int
+	now   stat
+}
+
+// lstatAll takes the stat of n paths below root, on every core, and returns in
+// order those that differ. Sorted paths take half as long as shuffled ones.
+func lstatAll(root string, n int, seen func(i int) *seenPath) ([]restat, error) {
 	dir, err := os.Open(root)
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
 	fd := int(dir.Fd())
-	stats := make([]stat, n)
-	inParallel(n, func(i int) { stats[i] = statAt(fd, path(i), unix.AT_SYMLINK_NOFOLLOW) })
-	return stats, nil
+	differing := make([][]restat, n/stretch+1)
+	inParallel(n, func(i int) {
+		if now := statAt(fd, seen(i).path, unix.AT_SYMLINK_NOFOLLOW); now != seen(i).stat {
+			differing[i/stretch] = append(differing[i/stretch], restat{i, now})
+		}
+	})
+	return slices.Concat(differing...), nil
 }
 
-// inParallel gives each core one stretch of 0..n, which keeps a folder's files
-// on one core.
+// stretch is how many neighbours one core takes at a time.
+const stretch = 128
+
 func inParallel(n int, do func(i int)) {
-	var group conc.WaitGroup
-	stretch := max(64, n/runtime.GOMAXPROCS(0)+1)
-	for start := 0; start < n; start += stretch {
-		group.Go(func() {
+	var taken atomic.Int64
+	work := func() {
+		for {
+			start := int(taken.Add(stretch)) - stretch
+			if start >= n {
+				return
+			}
 			for i := start; i < min(n, start+stretch); i++ {
 				do(i)
 			}
-		})
+		}
 	}
-	group.Wait()
+	var group conc.WaitGroup
+	defer group.Wait()
+	for range min(runtime.GOMAXPROCS(0)-1, n/stretch) {
+		group.Go(work)
+	}
+	work()
 }
 
 // errChanging means that a file changed while it was read.

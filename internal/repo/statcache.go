@@ -2,17 +2,12 @@ package repo
 
 import (
 	"encoding/binary"
-	"hash/crc32"
-	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/google/renameio/v2"
 
 	"harness.example/harness/internal/cache"
 )
 
-const statCacheHeader = "harness-stat 2\n"
+const statCacheHeader = "harness-stat 3\n"
 
 // A statCache is what the last scan saw. While no rule file and no folder has
 // changed, git would list the same files, so it need not be asked.
@@ -24,13 +19,18 @@ type statCache struct {
 	submodules  []string
 	unmerged    []string
 	ruleFiles   []seenPath // absolute
-	folders     []seenPath
+	folders     []seenFolder
 	files       []seenFile // sorted by path
 }
 
 type seenPath struct {
 	path string
 	stat stat
+}
+
+type seenFolder struct {
+	seenPath
+	names string // a digest of what it held when git listed it; "" if that is in doubt
 }
 
 type seenFile struct {
@@ -57,20 +57,6 @@ func (r *Repo) saveStatCache(seen *statCache) {
 	cache.Write(r.statCachePath(), statCacheHeader, c.out)
 }
 
-// replaceCache swaps a file in without waiting for the disk: its checksum
-// tells when a crash has torn it.
-func replaceCache(path string, data []byte) error {
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer pending.Cleanup()
-	if _, err := pending.Write(data); err != nil {
-		return err
-	}
-	return os.Rename(pending.Name(), path)
-}
-
 func (s *statCache) code(c *codec) {
 	c.text(&s.environment)
 	c.text(&s.settings.digest)
@@ -82,7 +68,10 @@ func (s *statCache) code(c *codec) {
 	codeList(c, &s.submodules, c.text)
 	codeList(c, &s.unmerged, c.text)
 	codeList(c, &s.ruleFiles, c.path)
-	codeList(c, &s.folders, c.path)
+	codeList(c, &s.folders, func(f *seenFolder) {
+		c.path(&f.seenPath)
+		c.text(&f.names)
+	})
 	codeList(c, &s.files, func(f *seenFile) {
 		c.path(&f.seenPath)
 		c.file(&f.file)
@@ -98,19 +87,6 @@ type codec struct {
 	writing bool
 	out     []byte
 	in      string
-}
-
-func (c *codec) sealed() []byte {
-	return binary.LittleEndian.AppendUint32(c.out, crc32.ChecksumIEEE(c.out))
-}
-
-func (c *codec) open(data []byte, header string) (ok bool) {
-	end := len(data) - 4
-	if end < 0 || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
-		return false
-	}
-	c.in, ok = strings.CutPrefix(string(data[:end]), header)
-	return ok
 }
 
 func codeNumber[N ~int | ~int64 | ~uint32 | ~uint64](c *codec, n *N) {
