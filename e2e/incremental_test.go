@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -13,7 +14,8 @@ import (
 
 // TestRandomGraphs applies random edits to random graphs, and holds each run
 // to a model that knows nothing of keys: it works out every file from scratch.
-// Checks are weak on purpose, so that a wrong skip shows as a wrong file.
+// Checks are weak on purpose, so that a wrong skip shows as a wrong file. Neither -j
+// nor turning every cache off may change a plan, a file or a generator's calls.
 func TestRandomGraphs(t *testing.T) {
 	seeds := 10
 	if os.Getenv("HARNESS_SLOW") == "1" {
@@ -23,31 +25,55 @@ func TestRandomGraphs(t *testing.T) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			m := newModel(uint64(seed))
-			serial, parallel := newWorld(t), newWorld(t)
-			both := []*world{serial, parallel}
-			for _, w := range both {
+			serial, parallel, uncached := newWorld(t), newWorld(t), newWorld(t)
+			uncached.env = append(uncached.env, "HARNESS_CACHE=off")
+			all := []*world{serial, parallel, uncached}
+			for _, w := range all {
 				w.write("../agent/default.sh", `mkdir -p out; echo "ok $(grep -o '^Say .*') $(head -1 "$INPUT")" >"out/$ID"; echo "$ID" >>"$WORK/paid"`)
 			}
 			for round := range 6 {
 				for range min(round, 1) * (1 + m.IntN(3)) {
-					m.edit(both)
+					m.edit(all)
 				}
-				for _, w := range both {
+				for _, w := range all {
 					m.save(w)
+				}
+				if a, b := plannedSteps(serial), plannedSteps(uncached); a != b {
+					t.Fatalf("caches changed the plan:\n%s\n%s\n%s", a, b, m)
 				}
 				serial.harness(0, "apply", "-j", "1")
 				parallel.harness(0, "apply", "-j", "4")
-				for _, w := range both {
+				uncached.harness(0, "apply", "-j", "1")
+				if a, b := serial.read("../paid"), uncached.read("../paid"); a != b {
+					t.Fatalf("caches changed the calls:\n%s\n%s\n%s", a, b, m)
+				}
+				for _, w := range all {
 					w.harness(0, "plan", "--check")
+					w.harness(0, "apply") // so that the next round starts from a remembered no-op
 					m.check(w)
 				}
 				if a, b := serial.files(), parallel.files(); !maps.Equal(a, b) {
 					t.Fatalf("-j changed the result:\n%v\n%v\n%s", a, b, m)
 				}
+				if a, b := serial.files(), uncached.files(); !maps.Equal(a, b) {
+					t.Fatalf("caches changed the result:\n%v\n%v\n%s", a, b, m)
+				}
 				m.remember(serial)
 			}
 		})
 	}
+}
+
+// plannedSteps is a plan without its forecasts, which go by the clock.
+func plannedSteps(w *world) string {
+	var plan struct {
+		Steps []struct {
+			Name, Action string
+			Reasons      []map[string]string
+		}
+	}
+	w.must(json.Unmarshal([]byte(w.harness(0, "plan", "--json")), &plan))
+	return fmt.Sprint(plan)
 }
 
 type modelStep struct {
