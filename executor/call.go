@@ -98,7 +98,7 @@ func (t *task) call(ctx context.Context, c call) (agent.Result, error) {
 		case agent.Environment:
 			return result, fmt.Errorf("agent %s cannot run: %s", c.agent.Name, failure.Message)
 		default:
-			return result, nil
+			return result, c.checkout.Excuse(failure.Message)
 		}
 	}
 }

@@ -91,6 +91,9 @@ func (t *task) runCommand(ctx context.Context, checkout *workspace.Checkout) (cr
 	exit, err := proc.Run(timed, spec)
 	err = stop(err)
 	stopMonitor()
+	if err == nil && exit != 0 {
+		err = checkout.Excuse(output.String())
+	}
 	e := Event{Type: journal.CommandFinished, Status: journal.Passed}
 	if text := output.String(); text != "" {
 		e.Output = t.journal.Attach("output.txt", []byte(text))

@@ -12,6 +12,7 @@ import (
 	"harness.example/harness/internal/cache"
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/keys"
+	"harness.example/harness/internal/proofs"
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/lang"
 )
@@ -51,7 +52,7 @@ func (s *Sight) seeBeside() string {
 }
 
 func proofsPath(r *repo.Repo, project *lang.Project) string {
-	return filepath.Join(r.ProjectDir(project.File), "proofs")
+	return filepath.Join(r.ProjectDir(project.File), proofs.File)
 }
 
 // Open works through what was seen.

@@ -85,6 +85,9 @@ func (v *Verifier) execute(ctx context.Context, tree *repo.Tree, step *lang.Step
 	defer checkout.Release()
 
 	services, err := service.Start(ctx, &v.ports, step.Services, checkout.Shell, step.Env)
+	if failed, ok := errors.AsType[*service.Error](err); ok {
+		err = cmp.Or(checkout.Excuse(failed.Output), err)
+	}
 	if err != nil {
 		return unstarted(ctx, err)
 	}
@@ -132,6 +135,9 @@ func (v *Verifier) execute(ctx context.Context, tree *repo.Tree, step *lang.Step
 	r.output = output.String()
 	r.wholeOutput = output.Len() <= outputHead+outputTail
 	if r.exit != 0 || r.cutAfter > 0 {
+		if err := checkout.Excuse(r.output); err != nil {
+			return nil, err
+		}
 		r.serviceOutput = services.Output()
 	}
 	return r, nil

@@ -28,6 +28,9 @@ run, edits that a repair replaced in the last 30 days, or anything in use.`,
 				return err
 			}
 			report, err := tidy.Clean(cmd.Context(), r, o)
+			if err == nil && o.Repair && report.StoreInUse {
+				err = errors.New("a run is using the store, so it was not repaired; wait for the run, or stop it")
+			}
 			if !a.json {
 				a.out.Cleaned(report)
 			} else if err == nil {
@@ -37,6 +40,8 @@ run, edits that a repair replaced in the last 30 days, or anything in use.`,
 		},
 	}
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "say what would be freed, and remove nothing")
+	cmd.Flags().BoolVar(&o.Repair, "repair", false, "mend a damaged store, and give up only what cannot be read")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "repair")
 	cmd.Flags().IntVar(&o.KeepRuns, "keep", 10, "keep the newest `N` runs")
 	return cmd
 }

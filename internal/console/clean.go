@@ -8,6 +8,9 @@ import (
 
 // Cleaned says what `clean` freed, and what it had to leave.
 func (p *Printer) Cleaned(r *tidy.Report) {
+	for _, lost := range r.Lost {
+		p.Line("Could not mend %s.", lost)
+	}
 	verb := "Freed"
 	if r.DryRun {
 		verb = "Would free about"

@@ -48,7 +48,7 @@ const (
 	QuestionWithdrawn Type = "question_withdrawn" // Step, Question
 	RunWaiting        Type = "run_waiting"        // nothing can go on until a person answers
 
-	Notice  Type = "notice"  // Message, and perhaps Step and Next
+	Notice  Type = "notice"  // Message, and perhaps Step and Next; LowerBound in place of a damaged line
 	Warning Type = "warning" // Message, and perhaps Step and Next
 )
 

@@ -34,7 +34,7 @@ func (r *Run) Apply(e Event) {
 	case QuestionAsked, QuestionAnswered, QuestionWithdrawn:
 		r.applyQuestion(e)
 	case Notice, Warning:
-		r.Notices = append(r.Notices, e)
+		r.Notices, r.damaged = append(r.Notices, e), r.damaged || e.LowerBound
 	case CallStarted, CallActivity, CallUsage, CallFinished:
 		r.applyCall(e)
 	case StepStarted, StepPhase, StepFinished, StepLanded, StepDelivered:

@@ -110,13 +110,17 @@ func TestFollowAndContinueSurviveATornLine(t *testing.T) {
 	}
 }
 
-func TestUnreadableJournalsAreErrors(t *testing.T) {
+func TestUnreadableJournalsAreNotContinued(t *testing.T) {
 	for line, want := range map[string]string{`{"version":2,"step":{}}`: "upgrade harness", "junk": "damaged"} {
 		dir := t.TempDir()
 		w := create(t, dir, Options{}, started("apply"))
 		appendRaw(t, w, line+"\n")
-		if _, err := Read(dir, w.ID()); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := Continue(dir, w.ID(), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", line, err)
+		}
+		events, err := Read(dir, w.ID())
+		if readable := want == "damaged"; readable != (err == nil) || readable && (events[1].Seq != 2 || !Summarize(events).Spend().LowerBound) {
+			t.Errorf("%s: read %v, %v", line, events, err)
 		}
 	}
 }

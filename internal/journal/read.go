@@ -3,6 +3,7 @@ package journal
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,10 +44,10 @@ func Began(id string) time.Time {
 	return at
 }
 
-// Read returns a run's events. It leaves out a last line that is not yet whole.
+// Read returns a run's events. It leaves out a last line that is not yet whole,
+// and gives a warning in place of a damaged one.
 func Read(runsDir, id string) ([]Event, error) {
-	events, _, err := read(runsDir, id)
-	return events, err
+	return (&cursor{runsDir: runsDir, id: id}).readAll()
 }
 
 // Attachment returns the content of an attachment that an event names.
@@ -57,13 +58,12 @@ func Attachment(runsDir, id, name string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(runsDir, id, name))
 }
 
-func read(runsDir, id string) (events []Event, whole int64, err error) {
-	c := cursor{runsDir: runsDir, id: id}
+func (c *cursor) readAll() (events []Event, err error) {
 	err = c.advance(func(e Event) error {
 		events = append(events, e)
 		return nil
 	})
-	return events, c.offset, err
+	return events, err
 }
 
 // Follow calls each, in order, for every event whose Seq is over after, and
@@ -97,6 +97,9 @@ type cursor struct {
 	runsDir, id string
 	offset      int64
 	line        int
+	seq         int       // of the last event
+	time        time.Time // and its time
+	damage      error     // of the first damaged line
 }
 
 func (c *cursor) advance(each func(Event) error) error {
@@ -126,15 +129,28 @@ func (c *cursor) advance(each func(Event) error) error {
 		if err != nil && c.offset > from {
 			return c.advance(each) // the buffer may have held a torn line, since replaced
 		} else if err != nil {
-			return fmt.Errorf("%s:%d: %w", f.Name(), c.line+1, err)
+			if err = fmt.Errorf("%s:%d: %w", f.Name(), c.line+1, err); !errors.Is(err, errDamaged) {
+				return err
+			}
+			c.damage, e = cmp.Or(c.damage, err), c.inPlaceOfDamage()
 		}
-		c.line++
+		c.line, c.seq, c.time = c.line+1, e.Seq, e.Time
 		c.offset += int64(len(line))
 		if err := each(e); err != nil {
 			return err
 		}
 	}
 }
+
+// inPlaceOfDamage keeps one bad line from hiding a run, and every sum that it is in.
+func (c *cursor) inPlaceOfDamage() Event {
+	return Event{
+		Version: Version, Run: c.id, Seq: c.seq + 1, Time: cmp.Or(c.time, Began(c.id)), Type: Warning, LowerBound: true,
+		Message: fmt.Sprintf("Line %d of this run's journal is damaged, so the run may have done and spent more than is shown.", c.line+1),
+	}
+}
+
+var errDamaged = errors.New("the journal is damaged")
 
 func decode(line []byte) (Event, error) {
 	var e Event
@@ -143,7 +159,7 @@ func decode(line []byte) (Event, error) {
 	case e.Version > Version:
 		return e, fmt.Errorf("the journal has format %d, and this harness reads format %d: upgrade harness", e.Version, Version)
 	case err != nil:
-		return e, fmt.Errorf("the journal is damaged: %w", err)
+		return e, fmt.Errorf("%w: %w", errDamaged, err)
 	}
 	return e, nil
 }

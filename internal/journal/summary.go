@@ -32,8 +32,9 @@ type Run struct {
 	Questions []*Exchange `json:"questions,omitempty"` // in the order that they were asked
 	Waiting   bool        `json:"waiting,omitempty"`   // for a person, with nothing else to do
 
-	steps map[string]*Step
-	calls map[int]*Call
+	steps   map[string]*Step
+	calls   map[int]*Call
+	damaged bool
 }
 
 // A Step is one step within a run.
@@ -117,7 +118,11 @@ func (r *Run) Step(name string) *Step { return r.steps[name] }
 func (r *Run) Call(id int) *Call { return r.calls[id] }
 
 // Spend covers every call of the run.
-func (r *Run) Spend() Spend { return SpendOf(r.Calls) }
+func (r *Run) Spend() Spend {
+	s := SpendOf(r.Calls)
+	s.LowerBound = s.LowerBound || r.damaged
+	return s
+}
 
 // Spend covers every call for the step, in any role.
 func (s *Step) Spend() Spend { return SpendOf(s.Calls) }

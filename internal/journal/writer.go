@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,10 +75,12 @@ func Create(runsDir string, o Options) (*Writer, error) {
 }
 
 // Continue reopens a run's journal and returns what it holds. A last line that
-// a crash left torn is cut off.
+// a crash left torn is cut off. Other damage is an error, since it may hide what
+// was spent.
 func Continue(runsDir, id string, o Options) (*Writer, []Event, error) {
-	events, whole, err := read(runsDir, id)
-	if err != nil {
+	c := &cursor{runsDir: runsDir, id: id}
+	events, err := c.readAll()
+	if err = cmp.Or(err, c.damage); err != nil {
 		return nil, nil, err
 	}
 	w := &Writer{id: id, dir: filepath.Join(runsDir, id), mask: NewMasker(o.Mask), listen: o.Listen}
@@ -92,7 +95,7 @@ func Continue(runsDir, id string, o Options) (*Writer, []Event, error) {
 	if w.file, err = openEvents(w.dir); err != nil {
 		return nil, nil, err
 	}
-	if err := w.file.Truncate(whole); err != nil {
+	if err := w.file.Truncate(c.offset); err != nil {
 		w.file.Close()
 		return nil, nil, err
 	}

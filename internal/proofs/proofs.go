@@ -18,6 +18,9 @@ import (
 	"harness.example/harness/internal/finding"
 )
 
+// File is the cache's name in a project's folder.
+const File = "proofs"
+
 const header = "harness-proofs 1\n"
 
 // Compacting keeps this many entries of a kind for each step, so that going
@@ -111,6 +114,17 @@ func (c *Cache) Newest(kind Kind, step string) *Entry {
 		}
 	}
 	return c.newest[series{kind, step}]
+}
+
+// Trees returns those that the newest entries name. A later difference is
+// explained, and shown to a generator, against them.
+func (c *Cache) Trees() []string {
+	c.Newest("", "")
+	var trees []string
+	for _, entry := range c.newest {
+		trees = append(trees, entry.Tree, entry.Left)
+	}
+	return trees
 }
 
 // Add records an entry. Only the holder of the working tree's lock may call it.

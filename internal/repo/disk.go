@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/sourcegraph/conc/iter"
+	"golang.org/x/sys/unix"
 )
 
 // syncAll waits until files and folders would survive a power cut. It passes
@@ -35,10 +36,34 @@ func syncAll(paths ...string) error {
 // diskFull reports whether an error, ours or git's, came from want of space.
 func diskFull(err error) bool {
 	if failed, ok := errors.AsType[*gitError](err); ok {
-		text := strings.ToLower(failed.stderr)
-		return strings.Contains(text, "no space left") || strings.Contains(text, "out of diskspace") || strings.Contains(text, "quota exceeded")
+		return tellsOfFullDisk(failed.stderr)
 	}
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+func tellsOfFullDisk(output string) bool {
+	text := strings.ToLower(output)
+	return strings.Contains(text, "no space left") || strings.Contains(text, "out of diskspace") || strings.Contains(text, "disk quota exceeded")
+}
+
+// Starved returns an error if want of space in dirs explains why a process
+// failed. One that says so has often freed its temporary files again by now.
+func Starved(output string, dirs ...string) error {
+	least := uint64(1 << 20)
+	if tellsOfFullDisk(output) {
+		least = 2 << 30
+	}
+	for _, dir := range dirs {
+		var disk unix.Statfs_t
+		if unix.Access(dir, unix.W_OK) != nil || unix.Statfs(dir, &disk) != nil {
+			continue
+		}
+		// Some file systems count no blocks, and some no files.
+		if disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < least || disk.Files > 0 && disk.Ffree == 0 {
+			return fmt.Errorf("a process failed in %s: %w", dir, syscall.ENOSPC)
+		}
+	}
+	return nil
 }
 
 const diskFullAdvice = "A disk is full. Free some space (`harness clean` may help) and run again: what agents have made is kept."

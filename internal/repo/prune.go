@@ -65,6 +65,9 @@ func (s *Store) Monopolize() error {
 		return ErrInUse
 	}
 	s.lock = lock
+	if _, err := s.checkFormat(); err != nil {
+		return err
+	}
 	return s.finishPruning()
 }
 
@@ -92,23 +95,24 @@ func (s *Store) Leftovers() []string {
 	return paths
 }
 
-func revisions(refs []Ref) string {
+func revisions(roots []Hash) string {
 	var text strings.Builder
-	for _, ref := range refs {
-		if !ref.ID.IsZero() {
-			fmt.Fprintln(&text, ref.ID)
-		}
+	for _, id := range roots {
+		fmt.Fprintln(&text, id)
 	}
 	return text.String()
 }
 
-// Unneeded estimates the bytes of the objects that none of refs leads to.
-func (s *Store) Unneeded(ctx context.Context, refs []Ref) (int64, error) {
+// Holds reports whether the store has an object.
+func (s *Store) Holds(id Hash) bool { return s.has(id) }
+
+// Unneeded estimates the bytes of the objects that none of roots leads to.
+func (s *Store) Unneeded(ctx context.Context, roots []Hash) (int64, error) {
 	all := DiskUse(filepath.Join(s.dir, "objects"))
-	if len(refs) == 0 {
+	if len(roots) == 0 {
 		return all, nil
 	}
-	text, err := s.git().reading(revisions(refs)).line(ctx, "rev-list", "--objects", "--disk-usage", "--stdin")
+	text, err := s.git().reading(revisions(roots)).line(ctx, "rev-list", "--objects", "--disk-usage", "--stdin")
 	if err != nil {
 		return 0, s.blame(err)
 	}
@@ -116,21 +120,17 @@ func (s *Store) Unneeded(ctx context.Context, refs []Ref) (int64, error) {
 	return max(all-needed, 0), err
 }
 
-// Prune leaves only the objects that a ref leads to, and returns the bytes that
+// Prune leaves only the objects that roots lead to, and returns the bytes that
 // it freed. Monopolize comes first. It packs what stays before it removes
 // anything, so a crash or a full disk loses nothing.
-func (s *Store) Prune(ctx context.Context) (freed int64, err error) {
+func (s *Store) Prune(ctx context.Context, roots []Hash) (freed int64, err error) {
 	objects := filepath.Join(s.dir, "objects")
 	if lstat(objects) == (stat{}) {
 		return 0, nil
 	}
 	before := DiskUse(objects)
-	refs, err := s.Refs("")
-	if err != nil {
-		return 0, err
-	}
 	kept, err := s.addPacks(func(dir string) error {
-		_, err := s.git().reading(revisions(refs)).run(ctx, "pack-objects", "--revs", "--quiet", "--non-empty", "--delta-base-offset", filepath.Join(dir, "pack", "pack"))
+		_, err := s.git().reading(revisions(roots)).run(ctx, "pack-objects", "--revs", "--quiet", "--non-empty", "--delta-base-offset", filepath.Join(dir, "pack", "pack"))
 		return s.blame(err)
 	})
 	if err != nil {

@@ -49,7 +49,7 @@ type DamagedError struct {
 }
 
 func (e *DamagedError) Error() string {
-	return fmt.Sprintf("the store is damaged (%v); remove %s and run again: your files and the lock are safe, and only undelivered work is lost", e.Err, e.Dir)
+	return fmt.Sprintf("the store is damaged; `harness clean --repair` keeps all that can still be read, and your files and the lock are safe\n%s: %v", e.Dir, e.Err)
 }
 
 func (e *DamagedError) Unwrap() error { return e.Err }
@@ -69,15 +69,27 @@ func (s *Store) Create() error {
 	if err := s.share(); err != nil {
 		return err
 	}
-	config, err := os.ReadFile(filepath.Join(s.dir, "config"))
-	if err == nil && bytes.Contains(config, []byte(storeVersion)) {
-		if !lstat(filepath.Join(s.dir, "objects", "pack")).isFolder() || lstat(filepath.Join(s.dir, "HEAD")).Size == 0 {
-			return &DamagedError{s.dir, errors.New("its objects folder or its HEAD is missing")}
-		}
-		return nil
-	} else if bytes.Contains(config, []byte("[harness]")) && !strings.HasPrefix(storeConfig, string(config)) {
-		return fmt.Errorf("the store in %s was written by a newer harness; upgrade to use it", s.dir)
+	switch exists, err := s.checkFormat(); {
+	case err != nil:
+		return err
+	case !exists:
+		return s.layOut()
+	case !lstat(filepath.Join(s.dir, "objects", "pack")).isFolder() || lstat(filepath.Join(s.dir, "HEAD")).Size == 0:
+		return &DamagedError{s.dir, errors.New("its objects folder or its HEAD is missing")}
 	}
+	return nil
+}
+
+func (s *Store) checkFormat() (exists bool, err error) {
+	config, _ := os.ReadFile(filepath.Join(s.dir, "config"))
+	exists = bytes.Contains(config, []byte(storeVersion))
+	if !exists && bytes.Contains(config, []byte("[harness]")) && !strings.HasPrefix(storeConfig, string(config)) {
+		return false, fmt.Errorf("the store in %s was written by a newer harness; upgrade to use it", s.dir)
+	}
+	return exists, nil
+}
+
+func (s *Store) layOut() error {
 	return layOutGitDir(s.dir, map[string]string{"HEAD": "ref: refs/heads/main\n", "info/attributes": mirrorAttributes, "config": storeConfig})
 }
 

@@ -10,20 +10,12 @@ import (
 // same step has overtaken: by going on from it, or by starting from a lock that
 // recorded it. All else may be undelivered, or is a step's latest, and stays.
 func (s *Shelf) Obsolete(before time.Time) ([]string, error) {
-	refs, err := s.store.Refs(s.folder)
+	all, err := s.all()
 	if err != nil {
 		return nil, err
 	}
 	byStep, extended := map[string][]*Work{}, map[string]bool{}
-	for _, ref := range refs {
-		if ref.ID.IsZero() {
-			continue
-		}
-		work, err := s.Read(ref.ID)
-		if err != nil {
-			return nil, err
-		}
-		work.Ref = ref.Name
+	for _, work := range all {
 		byStep[work.Step], extended[work.Extends] = append(byStep[work.Step], work), true
 	}
 	var obsolete []string
@@ -36,6 +28,38 @@ func (s *Shelf) Obsolete(before time.Time) ([]string, error) {
 	}
 	slices.Sort(obsolete)
 	return obsolete, nil
+}
+
+// Groundless returns the work that was made on top of work that is gone.
+func (s *Shelf) Groundless() ([]*Work, error) {
+	all, err := s.all()
+	byID := map[string]*Work{}
+	for _, work := range all {
+		byID[work.Commit.ID.String()] = work
+	}
+	return slices.DeleteFunc(all, func(work *Work) bool {
+		for work != nil && work.Extends != "" {
+			work = byID[work.Extends]
+		}
+		return work != nil
+	}), err
+}
+
+func (s *Shelf) all() ([]*Work, error) {
+	refs, err := s.store.Refs(s.folder)
+	var all []*Work
+	for _, ref := range refs {
+		if ref.ID.IsZero() {
+			continue
+		}
+		work, err := s.Read(ref.ID)
+		if err != nil {
+			return nil, err
+		}
+		work.Ref = ref.Name
+		all = append(all, work)
+	}
+	return all, err
 }
 
 func (w *Work) isOvertakenBy(later *Work) bool {

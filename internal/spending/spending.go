@@ -60,9 +60,10 @@ type Report struct {
 
 // A Ledger collects the calls of runs. The zero Ledger is empty.
 type Ledger struct {
-	entries []entry
-	runs    int
-	saved   Savings
+	entries    []entry
+	runs       int
+	saved      Savings
+	lowerBound bool // a journal may be missing calls
 }
 
 type entry struct {
@@ -106,6 +107,7 @@ func (l *Ledger) AddProject(name, runsDir, only string) error {
 		}
 		past.add(run, &l.saved)
 		l.runs++
+		l.lowerBound = l.lowerBound || run.Spend().LowerBound
 		for _, call := range run.Calls {
 			l.entries = append(l.entries, entry{name, id, call})
 		}
@@ -117,6 +119,7 @@ func (l *Ledger) AddProject(name, runsDir, only string) error {
 // the dearest first.
 func (l *Ledger) Report(by []Dimension) Report {
 	r := Report{Version: Version, Runs: l.runs, By: map[Dimension][]Group{}, Saved: l.saved}
+	r.Total.LowerBound = l.lowerBound
 	several := false
 	for _, e := range l.entries {
 		r.Total.Add(e.call)

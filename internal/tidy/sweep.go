@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/proofs"
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/internal/savedwork"
 )
@@ -23,6 +24,7 @@ type sweep struct {
 	store   *repo.Store
 	expired time.Time
 	dropped map[string]bool // refs
+	trees   []repo.Hash     // kept, though under no ref
 }
 
 func (s *sweep) run(ctx context.Context) error {
@@ -31,9 +33,13 @@ func (s *sweep) run(ctx context.Context) error {
 			return err
 		}
 	}
-	projects, _ := os.ReadDir(filepath.Join(s.repo.StateDir(), "projects"))
-	for _, project := range projects {
-		if err := s.project(project.Name()); err != nil {
+	if s.Repair {
+		if err := s.repair(ctx); err != nil {
+			return err
+		}
+	}
+	for _, id := range s.projects() {
+		if err := s.project(id); err != nil {
 			return err
 		}
 	}
@@ -43,13 +49,42 @@ func (s *sweep) run(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	var freed int64
-	refs, err := s.store.Refs("")
-	if err == nil && s.DryRun {
-		freed, err = s.store.Unneeded(ctx, slices.DeleteFunc(refs, func(ref repo.Ref) bool { return s.dropped[ref.Name] }))
-	} else if err == nil {
-		freed, err = s.store.Prune(ctx)
+	return s.prune(ctx)
+}
+
+func (s *sweep) projects() (ids []string) {
+	entries, _ := os.ReadDir(filepath.Join(s.repo.StateDir(), "projects"))
+	for _, e := range entries {
+		if e.IsDir() {
+			ids = append(ids, e.Name())
+		}
 	}
+	return ids
+}
+
+func (s *sweep) prune(ctx context.Context) error {
+	roots := s.trees
+	if s.Repair {
+		broken, err := s.store.Broken(ctx, roots)
+		if err != nil {
+			return err
+		}
+		roots = slices.DeleteFunc(roots, func(id repo.Hash) bool { return broken[id] })
+	}
+	refs, err := s.store.Refs("")
+	if err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		if !s.dropped[ref.Name] && !ref.ID.IsZero() {
+			roots = append(roots, ref.ID)
+		}
+	}
+	prune := s.store.Prune
+	if s.DryRun {
+		prune = s.store.Unneeded
+	}
+	freed, err := prune(ctx, roots)
 	s.report.StoreBytes += freed
 	return err
 }
@@ -87,6 +122,11 @@ func (s *sweep) project(id string) error {
 	for _, ref := range obsolete {
 		s.report.SavedWork++
 		err = errors.Join(err, s.dropRef(ref))
+	}
+	for _, tree := range proofs.Open(filepath.Join(dir, proofs.File)).Trees() {
+		if id := repo.ParseHash(tree); !slices.Contains(s.trees, id) && s.store.Holds(id) {
+			s.trees = append(s.trees, id)
+		}
 	}
 	answers := olderThan(filepath.Join(dir, AnswersFolder), "", s.expired)
 	for _, spare := range append(answers, s.staleFiles(dir)...) {

@@ -33,6 +33,7 @@ const (
 type Options struct {
 	KeepRuns  int  // of each Harnessfile, beside an open one; at least 1
 	Checkouts bool // all of the working tree's, and not only those long unused
+	Repair    bool // first mend the store, at the cost of what cannot be read
 	DryRun    bool
 }
 
@@ -46,6 +47,8 @@ type Report struct {
 	RunBytes      int64 `json:"run_bytes"`
 	SavedWork     int   `json:"saved_work"`
 	StoreBytes    int64 `json:"store_bytes"`
+
+	Lost []string `json:"lost,omitempty"` // what a repair had to give up
 
 	CheckoutsInUse   int  `json:"checkouts_in_use"`
 	CheckoutsUnsaved int  `json:"checkouts_unsaved"`

@@ -1,8 +1,10 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,6 +56,12 @@ func (c *Checkout) Lost() error {
 		return nil
 	}
 	return fmt.Errorf("the checkout %s was deleted while it was in use; run again, and a new one is made", c.slot.dir)
+}
+
+// Excuse returns the machine's fault, if one explains why a process failed in the
+// checkout. No agent can mend that, so none must be paid to try.
+func (c *Checkout) Excuse(output string) error {
+	return cmp.Or(c.Lost(), repo.Starved(output, c.slot.dir, os.TempDir()))
 }
 
 // Capture returns what was changed since the checkout was lent, committed or

@@ -152,6 +152,9 @@ func (c *Checkout) runSetup(ctx context.Context, state *setupState) error {
 		return err
 	}
 	if exit != 0 {
+		if err := c.Excuse(output.String()); err != nil {
+			return err
+		}
 		return &SetupError{Command: p.Project.Workspace.Setup, Exit: exit, Output: strings.TrimSpace(output.String())}
 	}
 	left, err := c.slot.mirror.Capture(ctx, p.Snapshot, func(string) bool { return false },
