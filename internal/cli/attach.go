@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"harness.example/harness/executor"
-	"harness.example/harness/internal/control"
 	"harness.example/harness/internal/journal"
 )
 
@@ -46,7 +45,7 @@ func (a *app) attach(ctx context.Context, verbose bool) error {
 		a.mayAsk = false
 	}
 	err = a.watch(ctx, verbose, func(listen func(journal.Event)) (*executor.Result, error) {
-		last, err := follow(ctx, desk, running, runsDir, id, listen)
+		last, err := desk.Follow(ctx, running, runsDir, id, listen)
 		if err != nil {
 			return nil, err
 		} else if last.Type != journal.RunFinished {
@@ -67,39 +66,3 @@ func (a *app) attach(ctx context.Context, verbose bool) error {
 }
 
 var errKilled = errors.New("ended with no last word, as after a kill or a crash; its work is saved")
-
-// follow gives the events of the run's newest apply, until its process is gone.
-func follow(ctx context.Context, desk control.Desk, running *control.Presence, runsDir, id string, listen func(journal.Event)) (last journal.Event, err error) {
-	each := func(e journal.Event) error {
-		last = e
-		listen(e)
-		return nil
-	}
-	events, err := journal.Read(runsDir, id)
-	if err != nil {
-		return last, err
-	}
-	for _, e := range events {
-		if e.Type == journal.RunStarted {
-			last.Seq = e.Seq - 1
-		}
-	}
-	if running != nil {
-		alive, gone := context.WithCancel(ctx)
-		defer gone()
-		go func() {
-			defer gone()
-			desk.AwaitEnd(alive, *running)
-		}()
-		if err := journal.Follow(alive, runsDir, id, last.Seq, each); alive.Err() == nil || ctx.Err() != nil {
-			return last, err
-		}
-		events, err = journal.Read(runsDir, id)
-	}
-	for _, e := range events {
-		if e.Seq > last.Seq {
-			each(e)
-		}
-	}
-	return last, err
-}

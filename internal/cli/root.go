@@ -11,10 +11,11 @@ import (
 
 // Where a command stands in the help.
 const (
-	groupWrite  = "write"
-	groupRun    = "run"
-	groupAnswer = "answer"
-	groupSee    = "see"
+	groupWrite   = "write"
+	groupRun     = "run"
+	groupAnswer  = "answer"
+	groupSee     = "see"
+	groupConnect = "connect"
 )
 
 func (a *app) commands() []*cobra.Command {
@@ -47,6 +48,9 @@ func (a *app) commands() []*cobra.Command {
 		a.costCommand(),
 		a.reportCommand(),
 		a.dashboardCommand(),
+
+		a.mcpCommand(),
+		a.skillsCommand(),
 
 		a.demoCommand(),
 		a.standInCommand(),
@@ -97,6 +101,7 @@ set-up; 3 paused; 130 interrupted.`,
 		&cobra.Group{ID: groupRun, Title: "Run it:"},
 		&cobra.Group{ID: groupAnswer, Title: "Answer a run:"},
 		&cobra.Group{ID: groupSee, Title: "See where things stand:"},
+		&cobra.Group{ID: groupConnect, Title: "Use it from an agent or an editor:"},
 	)
 	root.AddCommand(a.commands()...)
 	return root

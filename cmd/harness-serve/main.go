@@ -1,0 +1,34 @@
+// Command harness-serve is the program behind `harness mcp` and `harness lsp`.
+// It is apart from harness so that the protocols' libraries add nothing to the
+// start of every other command.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"harness.example/harness/internal/handoff"
+	"harness.example/harness/internal/mcpserver"
+)
+
+func main() {
+	request, err := handoff.Read(os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "harness-serve:", err)
+		os.Exit(2)
+	}
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Caught, so that a client that has gone leaves time to stop what was started for it.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	switch request.Protocol {
+	case handoff.MCP:
+		err = mcpserver.Serve(ctx, request)
+	}
+	if err != nil && ctx.Err() == nil {
+		fmt.Fprintf(os.Stderr, "harness %s: %v\n", request.Protocol, err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,78 @@
+// Package handoff is how `harness mcp` and `harness lsp` become harness-serve.
+// Flags are read only by harness, which passes on what they came to.
+package handoff
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"harness.example/harness/internal/proc"
+	"harness.example/harness/lang"
+)
+
+const (
+	program = "harness-serve"
+	format  = 1
+)
+
+// A Protocol is what to speak on standard input and output.
+type Protocol string
+
+const (
+	MCP Protocol = "mcp"
+	LSP Protocol = "lsp"
+)
+
+// A Request holds the choices of the person who set the server up.
+type Request struct {
+	Format   int
+	Protocol Protocol
+	Harness  string // the program
+	Version  string // its version
+
+	Dir, File string
+	Vars      map[string]string
+	VarFiles  []string
+	MaxUSD    *float64 // for all that an agent starts; nil is the Harnessfile's budget
+}
+
+// Project says what to load.
+func (r Request) Project() lang.Options {
+	return lang.Options{Dir: r.Dir, File: r.File, Vars: r.Vars, VarFiles: r.VarFiles}
+}
+
+// Exec replaces this process with the server, preferring the one that was
+// installed with it. It returns only an error.
+func (r Request) Exec() (err error) {
+	if r.Harness, err = os.Executable(); err != nil {
+		return err
+	}
+	real, _ := filepath.EvalSymlinks(r.Harness)
+	path, err := proc.LookPath(filepath.Join(filepath.Dir(real), program), "", nil)
+	if err != nil {
+		path, err = proc.LookPath(program, "", os.Environ())
+	}
+	if err != nil {
+		return fmt.Errorf("harness %s needs the program %s, beside harness or on PATH; a release archive has it, and `go install ./cmd/%[2]s` builds it", r.Protocol, program)
+	}
+	r.Format = format
+	argument, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", path, syscall.Exec(path, []string{path, string(argument)}, os.Environ()))
+}
+
+// Read is the other end of Exec.
+func Read(args []string) (r Request, err error) {
+	if len(args) != 1 || json.Unmarshal([]byte(args[0]), &r) != nil {
+		return r, errors.New("run `harness mcp` or `harness lsp`, which start this program")
+	} else if r.Format != format {
+		return r, errors.New("it is from another release than harness; install both from the same one")
+	}
+	return r, nil
+}

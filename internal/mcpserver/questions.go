@@ -1,0 +1,62 @@
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/lang"
+	"harness.example/harness/planner"
+)
+
+// checkQuestions refuses an apply that would amount to an answer. A new run
+// gives every step its money and attempts again, which is `raise` and `retry`;
+// and naming a step takes back a `skip`.
+func checkQuestions(ctx context.Context, project *lang.Project, steps []string, open *journal.Run, exchanges []journal.Exchange) error {
+	plan, err := planner.Plan(ctx, project, planner.Options{Steps: steps})
+	if err != nil {
+		return err
+	}
+	for _, x := range exchanges {
+		q := x.Question
+		due := slices.ContainsFunc(plan.Steps, func(s planner.StepPlan) bool { return s.Name == q.Step && s.Action != planner.Skip })
+		if due && x.Answer == nil && q.Kind != journal.AskApproval && q.Run != open.ID {
+			err = errors.Join(err, fmt.Errorf("step %s waits for the user, and applying it again would renew its budget. "+
+				"Ask the user to run `harness %s %s` in a terminal, or name only steps that do not need it", q.Step, q.Kind.Choices()[0], console.Quote(q.Step)))
+		}
+	}
+	if len(steps) == 0 {
+		return err
+	}
+	for _, x := range open.Questions {
+		exchanges = append(exchanges, *x)
+	}
+	named, _, _ := project.Select(steps) // the plan has checked them
+	for _, step := range named {
+		if slices.ContainsFunc(exchanges, func(x journal.Exchange) bool {
+			return x.Question.Step == step.Name && x.Answer != nil && x.Answer.Choice == journal.Skip
+		}) {
+			err = errors.Join(err, fmt.Errorf("the user has skipped step %s, so only the user can name it", step.Name))
+		}
+	}
+	return err
+}
+
+// openQuestions is what to add to a report when a person is needed.
+func (s *server) openQuestions() string {
+	desk, _, err := s.desk()
+	if err != nil {
+		return ""
+	}
+	if open, err := desk.Questions(); err == nil && len(open) == 0 {
+		return ""
+	}
+	text, err := s.output(s.life, line{command: "questions"})
+	if err != nil {
+		text = err.Error()
+	}
+	return "\nOnly the user may answer these, in a terminal or the dashboard. Tell them, and call apply once they have:\n" + text
+}

@@ -1,0 +1,143 @@
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+type selection struct {
+	Steps []string `json:"steps,omitempty" jsonschema:"Names of steps, which brings in what they need. Leave it out for all."`
+}
+
+type patience struct {
+	Wait *uint `json:"wait,omitempty" jsonschema:"Seconds to wait for the end before answering 'running'. The default is 30, and the most is 600."`
+}
+
+type runArguments struct {
+	selection
+	patience
+}
+
+type logsArguments struct {
+	Step    string   `json:"step,omitempty" jsonschema:"The step whose attempts to show. Leave it out for the whole run."`
+	Run     string   `json:"run,omitempty" jsonschema:"A run's id. The default is the last."`
+	Attempt *uint    `json:"attempt,omitempty" jsonschema:"Only this attempt of the step. 0 is a verification or a replay."`
+	Parts   []string `json:"parts,omitempty" jsonschema:"Only these parts of each attempt: prompt, output, diff, verdict."`
+}
+
+type draftArguments struct {
+	Goal string `json:"goal,omitempty" jsonschema:"What is wanted, or the bug and how to reproduce it."`
+	Mode string `json:"mode,omitempty" jsonschema:"new (the default) for a first plan, extend to add a feature, fix for a bug, or refactor."`
+	Spec string `json:"spec,omitempty" jsonschema:"A specification in the project to plan from, with new or extend."`
+	patience
+}
+
+// mostGoalBytes stays below what Linux allows one argument.
+const mostGoalBytes = 100 << 10
+
+func (s *server) addTools(front *mcp.Server) {
+	reads := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
+	add(front, "plan", reads, s.plan,
+		"Say which steps are not yet proven, why, and the most that apply may cost. Reports every error in the Harnessfile. Runs nothing and costs nothing.")
+	add(front, "apply", nil, s.apply,
+		"Build and prove what plan lists, and put the files of each step that passes in the working tree. Calls models and costs money. "+
+			"The run goes on in the background: while the answer is 'running', call status. Continues a paused or interrupted run.")
+	add(front, "status", reads, s.status,
+		"Wait for the apply, verify or draft that is going on, and give its result. Also shows each step's state, the evidence for each requirement, and what waits for the user.")
+	add(front, "logs", reads, s.logs,
+		"Show a recorded run, or one step's attempts with their prompts, output, diffs and verdicts.")
+	add(front, "verify", nil, s.verify,
+		"Run every check on the files as they are, and find where they have drifted from the Harnessfile. Changes no file and calls no model. While the answer is 'running', call status.")
+	add(front, "draft", nil, s.draft,
+		"Have harness's planner write SPEC.md and a Harnessfile for a goal, or add steps to the existing ones. Calls models and costs money, and builds nothing. "+
+			"Show the user the commands that it drafted before you call apply. While the answer is 'running', call status.")
+}
+
+// add declares a tool that answers in text. The SDK refuses any argument that A lacks.
+func add[A any](front *mcp.Server, name string, hints *mcp.ToolAnnotations, run func(context.Context, *mcp.CallToolRequest, A) (string, error), description string) {
+	mcp.AddTool(front, &mcp.Tool{Name: name, Description: description, Annotations: hints},
+		func(ctx context.Context, req *mcp.CallToolRequest, args A) (*mcp.CallToolResult, any, error) {
+			text, err := run(ctx, req, args)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
+		})
+}
+
+func (s *server) plan(ctx context.Context, _ *mcp.CallToolRequest, args selection) (string, error) {
+	return s.output(ctx, line{"plan", nil, args.Steps})
+}
+
+func (s *server) logs(ctx context.Context, _ *mcp.CallToolRequest, args logsArguments) (string, error) {
+	l := line{command: "logs", flags: []string{"--run=" + args.Run}}
+	if args.Step != "" {
+		l.words = []string{args.Step}
+	}
+	if args.Attempt != nil {
+		l.flags = append(l.flags, "--attempt="+strconv.FormatUint(uint64(*args.Attempt), 10))
+	}
+	for _, part := range args.Parts {
+		if err := choose("part", part, "prompt", "output", "diff", "verdict"); err != nil {
+			return "", err
+		}
+		l.flags = append(l.flags, "--"+part)
+	}
+	return s.output(ctx, l)
+}
+
+func choose(what, given string, choices ...string) error {
+	if slices.Contains(choices, given) {
+		return nil
+	}
+	return fmt.Errorf("%q is not a %s: choose from %s", given, what, strings.Join(choices, ", "))
+}
+
+func (s *server) verify(ctx context.Context, req *mcp.CallToolRequest, args runArguments) (string, error) {
+	return s.begin(ctx, req, args.patience, func() (*job, error) {
+		return s.startCommand(line{"verify", nil, args.Steps}, nil), nil
+	})
+}
+
+func (s *server) apply(ctx context.Context, req *mcp.CallToolRequest, args runArguments) (string, error) {
+	return s.begin(ctx, req, args.patience, func() (*job, error) { return s.startApply(args.Steps) })
+}
+
+// draft leaves out --force and --refine, which can drop or weaken what a person wrote.
+func (s *server) draft(ctx context.Context, req *mcp.CallToolRequest, args draftArguments) (string, error) {
+	l := line{"draft", []string{"--spec=" + args.Spec}, []string{args.Goal}}
+	if args.Spec == "" {
+		l.flags = nil
+	}
+	if args.Mode != "" && args.Mode != "new" {
+		if err := choose("mode", args.Mode, "new", "extend", "fix", "refactor"); err != nil {
+			return "", err
+		}
+		l.flags = append(l.flags, "--"+args.Mode)
+	}
+	if len(args.Goal) > mostGoalBytes {
+		return "", errors.New("a goal may have 100 KB; put it in a file of the project, and give that as spec")
+	}
+	return s.begin(ctx, req, args.patience, func() (*job, error) { return s.startDraft(l) })
+}
+
+func (s *server) status(ctx context.Context, req *mcp.CallToolRequest, args runArguments) (string, error) {
+	var report string
+	if j := s.jobInHand(); j != nil {
+		var over bool
+		if report, over, _ = s.await(ctx, req, j, args.patience); !over {
+			return report, nil
+		}
+		report += "\n"
+	}
+	text, err := s.output(ctx, line{"status", nil, args.Steps})
+	if err != nil && report == "" {
+		return "", err
+	} else if err != nil {
+		return report + err.Error(), nil
+	}
+	return report + text + s.openQuestions(), nil
+}
