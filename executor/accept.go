@@ -27,7 +27,7 @@ type AcceptOptions struct {
 // Accept runs every layer on the files as they are, and records the steps that
 // pass. It calls no generator.
 func Accept(ctx context.Context, project *lang.Project, options AcceptOptions) (*Result, error) {
-	waivedStep, err := checkWaiver(project, options)
+	waivedStep, err := checkWaiver(ctx, project, options)
 	if err != nil {
 		return nil, err
 	}
@@ -37,14 +37,15 @@ func Accept(ctx context.Context, project *lang.Project, options AcceptOptions) (
 	}
 	defer r.close()
 	undoWaiver := func() {}
-	nodes, err := r.beginAsIs(ctx, true, true, func(n *dag.Node, named bool) bool {
+	wanted := func(n *dag.Node, named bool) bool {
 		if n.Step.Name == waivedStep {
 			undoWaiver = r.planner.Waive(n, options.Waive, options.Reason)
 			return true
 		}
 		// A command's outputs are believed only on the user's word: running it is free.
-		return r.planner.Decide(n, r.line.tip(), false).Action != planner.Skip && (named || n.Step.Kind != lang.CommandStep)
-	})
+		return r.planner.Decide(n, r.line.tip(), false).Action != planner.Skip && (named || n.Step.Kind != lang.CommandStep || len(n.Step.Writes) == 0)
+	}
+	nodes, err := r.beginAsIs(ctx, true, true, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func Accept(ctx context.Context, project *lang.Project, options AcceptOptions) (
 	defer cancel()
 	var mu sync.Mutex
 	var passes []planner.Pass
-	err = r.eachAsIs(ctx, nodes, func(ctx context.Context, t *task) (ending, error) {
+	err = r.eachKnown(ctx, nodes, wanted, func(ctx context.Context, t *task) (ending, error) {
 		pass, end, err := t.adopt(ctx)
 		if err == nil && end.outcome.Passed() {
 			mu.Lock()
@@ -70,7 +71,7 @@ func Accept(ctx context.Context, project *lang.Project, options AcceptOptions) (
 func (t *task) adopt(ctx context.Context) (planner.Pass, ending, error) {
 	tree := t.base
 	pass := planner.Pass{Node: t.node, Started: tree, Checked: tree, Judged: tree}
-	if t.step.Kind == lang.CommandStep && !t.step.Once && !tree.HasAny(t.node.Writes) {
+	if t.step.Kind == lang.CommandStep && !t.step.Once && len(t.step.Writes) > 0 && !tree.HasAny(t.node.Writes) {
 		failed := finding.Layer{Name: "command", Status: finding.Fail, Summary: "none of its outputs exists, so there is nothing to accept"}
 		t.attemptFinished(&failed, nil)
 		return pass, t.failure(failed.Summary, "harness apply "+shellWord(t.step.Name)), nil
@@ -94,16 +95,20 @@ func (t *task) endAsIs(failed *finding.Layer) ending {
 		return ending{outcome: journal.Verified}
 	case failed.Status == finding.Unsure:
 		return t.inconclusive(failed)
-	case len(t.step.Writes) == 0:
+	case len(t.step.Writes) == 0 && t.step.Result == nil:
 		return t.failure(summaryOf(failed))
 	}
 	return t.failure(summaryOf(failed), "harness apply "+shellWord(t.step.Name))
 }
 
 // checkWaiver returns the step that a waiver is for, if there is one.
-func checkWaiver(project *lang.Project, options AcceptOptions) (string, error) {
+func checkWaiver(ctx context.Context, project *lang.Project, options AcceptOptions) (string, error) {
 	if len(options.Waive) == 0 {
 		return "", nil
+	}
+	project, err := planner.Resolve(ctx, project)
+	if err != nil {
+		return "", err
 	}
 	named, _, err := project.Select(options.Steps)
 	switch {

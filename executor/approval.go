@@ -148,5 +148,5 @@ func (t *task) acceptApproval() (unapproved *finding.Layer) {
 }
 
 func (t *task) isNamed() bool {
-	return slices.Contains(t.options.Steps, t.step.Name) || t.isNamedBlock(t.node)
+	return t.named()[t.node]
 }

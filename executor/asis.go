@@ -33,7 +33,7 @@ func (r *run) beginAsIs(ctx context.Context, judge, keep bool, wanted func(n *da
 	var evaluators []*lang.Agent
 	for _, n := range selected {
 		action := planner.Skip
-		if wanted(n, named[n]) {
+		if n.Step.Kind != lang.Off && wanted(n, named[n]) {
 			action, nodes = planner.Verify, append(nodes, n)
 			if judge && n.Step.NeedsVerdict() {
 				if a := r.newTask(n, planner.Decision{}, stepState{}).evaluator(); !slices.Contains(evaluators, a) {

@@ -116,7 +116,7 @@ func (b *build) attemptsSpent() (spent int) {
 
 // preflight says, before anything is paid, which shared checks are already red.
 func (b *build) preflight(ctx context.Context) error {
-	if b.repair || !slices.ContainsFunc(b.step.Checks, func(c lang.Check) bool { return c.Verifier != "" }) {
+	if b.repair || b.step.Result != nil || !slices.ContainsFunc(b.step.Checks, func(c lang.Check) bool { return c.Verifier != "" }) {
 		return nil
 	}
 	b.phase("preparing")
@@ -148,6 +148,11 @@ func (b *build) try(ctx context.Context) (*candidate, error) {
 }
 
 func (b *build) proveAndLand(ctx context.Context, c *candidate) error {
+	unfit, undo, err := b.admitResult(c)
+	defer undo()
+	if b.failed = unfit; err != nil || unfit != nil {
+		return err
+	}
 	verdict, err := b.prove(ctx, c, true, true)
 	if b.failed = verdict.Failed(); err != nil || b.failed != nil {
 		return err

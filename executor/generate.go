@@ -39,6 +39,7 @@ func (b *build) generate(ctx context.Context) (c *candidate, crash *finding.Laye
 		return nil, nil, err
 	}
 	var answer string
+	b.yielded = ""
 	release := b.holding(b.step)
 	if b.step.Kind == lang.CommandStep {
 		crash, err = b.runCommand(ctx, b.checkout)
@@ -87,8 +88,10 @@ func (t *task) runCommand(ctx context.Context, checkout *workspace.Checkout) (cr
 	spec := checkout.Shell(t.step.Run, t.step.Env)
 	watched, stopMonitor := t.monitored(ctx, output)
 	spec.Stdout, spec.Stderr = watched, watched
+	collected := t.collectResult(&spec)
 	timed, stop := t.timed(ctx)
 	exit, err := proc.Run(timed, spec)
+	collected()
 	err = stop(err)
 	stopMonitor()
 	if err == nil && exit != 0 {
@@ -118,7 +121,7 @@ func (b *build) runAgent(ctx context.Context) (answer string, crash *finding.Lay
 	if err != nil {
 		return "", nil, err
 	}
-	c := call{agent: b.generator(), role: agent.Generator, steps: []*lang.Step{b.step}, checkout: b.checkout, env: b.step.Env, prompt: prompt}
+	c := call{agent: b.generator(), role: agent.Generator, steps: []*lang.Step{b.step}, checkout: b.checkout, env: b.step.Env, prompt: prompt, schema: answerSchema(b.step)}
 	if b.step.ResumeRetry && b.speaker == c.agent {
 		c.resume = b.session
 	}
@@ -131,7 +134,7 @@ func (b *build) runAgent(ctx context.Context) (answer string, crash *finding.Lay
 		}}
 		b.report(*crash)
 	}
-	return result.Answer, crash, err
+	return b.takeResult(result.Answer), crash, err
 }
 
 // generator is the agent for the attempt in hand. Each failure moves one down the list.

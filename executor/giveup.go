@@ -54,7 +54,7 @@ func (b *build) afterFailure(ctx context.Context, c *candidate) (end ending, ove
 		return b.failure(why, again), true, nil
 	}
 	// A crash may not happen again, and a stronger agent may get further.
-	deadEnd := c.tree.ID().String() + why
+	deadEnd := c.tree.ID().String() + b.yielded + why
 	if slices.Contains(h.deadEnds, deadEnd) && b.failed.Name != generatorLayer && b.generatorFor(b.attempt+1) == b.generatorFor(b.attempt-1) {
 		return b.failure(why+"; it was stopped early, since the same files failed in the same way twice", again), true, nil
 	}

@@ -91,9 +91,10 @@ func (t *task) evaluatorCall(role agent.Role, steps []*lang.Step, checkout *work
 }
 
 // verdictCanWait reports whether a step's verdict is merely stale. One that has
-// never passed, or that is already known, is dealt with at once.
+// never passed, that is already known, or that is on a result which others
+// would be paid to act on, is dealt with at once.
 func (r *run) verdictCanWait(n *dag.Node, tree *repo.Tree, d planner.Decision) bool {
-	if !d.Unjudged || d.Forced || !r.planner.IsRecorded(n, tree) {
+	if !d.Unjudged || d.Forced || n.Step.Result != nil || !r.planner.IsRecorded(n, tree) {
 		return false
 	}
 	_, known := r.planner.KnownVerdict(n, tree)

@@ -29,13 +29,14 @@ func (b *build) replay(ctx context.Context) (landed bool, err error) {
 	conflicts = slices.DeleteFunc(conflicts, func(path string) bool { return !rules.Writable(path) })
 	// In a repair, the work has been delivered and edited since, unless it was
 	// itself made for this repair.
-	if b.repair && (len(merged) == 0 || len(conflicts) > 0) {
+	if b.repair && (len(merged) == 0 && !b.isNewResult(work.Result) || len(conflicts) > 0) {
 		return false, nil
 	}
 	c, err := b.newCandidate(ctx, merged)
 	if err != nil {
 		return false, err
 	}
+	b.yielded = work.Result
 	c.work, c.asIs = *work, len(saved) > 0 && len(merged) == 0
 	b.start, b.unfinished = c.changes, !work.Finished && len(c.changes) > 0
 	if !work.Finished || len(conflicts) > 0 {

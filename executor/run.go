@@ -68,6 +68,7 @@ func (r *run) scan(ctx context.Context) (err error) {
 	if r.planner, err = planner.Open(ctx, r.project); err != nil {
 		return err
 	}
+	r.project = r.planner.Graph.Project
 	r.line, err = newLine(ctx, r)
 	return err
 }

@@ -21,6 +21,7 @@ type stepState struct {
 	ending
 	passedAs journal.Outcome // its outcome before its verdict went stale
 	force    bool
+	unlisted bool // it left the graph before it ran, and may come back
 	told     told
 	builds   int
 	resumed  int           // times that a person's answer had it taken again
@@ -63,6 +64,8 @@ type round struct {
 	turn    sync.RWMutex // at the shared files
 
 	worked    bool
+	postponed bool               // a step waits for the graph to be made again
+	spoiled   map[*dag.Node]bool // steps whose results this round has outdated
 	unjudged  []*dag.Node
 	unrefined []string
 }
@@ -77,7 +80,7 @@ func (r *run) schedule(parent context.Context, nodes []*dag.Node) (*round, error
 	defer stop(nil)
 	d := &round{
 		run: r, waiting: map[*dag.Node]int{}, height: map[*dag.Node]int{}, running: map[*task]bool{},
-		slots: r.options.Parallelism, news: make(chan func()),
+		slots: r.options.Parallelism, news: make(chan func()), spoiled: map[*dag.Node]bool{},
 	}
 	for _, n := range slices.Backward(nodes) {
 		d.waiting[n] = len(n.Needs)
@@ -101,7 +104,7 @@ func (r *run) schedule(parent context.Context, nodes []*dag.Node) (*round, error
 func (d *round) arrive(nodes []*dag.Node) {
 	for ; len(nodes) > 0; nodes = nodes[1:] {
 		n := nodes[0]
-		if d.state(n.Step.Name).isOver() {
+		if d.state(n.Step.Name).isOver() || d.postpones(n) {
 			continue
 		}
 		d.takeEarlierAnswer(n)
@@ -146,6 +149,10 @@ func (d *round) decide(n *dag.Node) (decision planner.Decision, idle bool) {
 
 // release returns the steps that were waiting only for n.
 func (d *round) release(n *dag.Node) []*dag.Node {
+	if d.isOutdated(n) {
+		d.postponed = true
+		return nil
+	}
 	var freed []*dag.Node
 	for _, next := range n.Dependents {
 		if left, selected := d.waiting[next]; selected {
@@ -168,7 +175,9 @@ func (d *round) startReady(ctx context.Context, stop context.CancelCauseFunc) {
 			i++
 			continue
 		}
-		d.ready = slices.Delete(d.ready, i, i+1)
+		if d.ready = slices.Delete(d.ready, i, i+1); d.postpones(w.node) {
+			continue
+		}
 		if decision, idle := d.decide(w.node); !idle {
 			d.start(ctx, stop, w, decision)
 		} else {
@@ -212,6 +221,7 @@ func (d *round) start(ctx context.Context, stop context.CancelCauseFunc, w *wait
 				case err != nil:
 					stop(err)
 				case end.outcome.Passed():
+					d.noteSpoiled(w.node)
 					d.arrive(d.release(w.node))
 				case d.options.FailFast && state.isOver() && end.outcome != journal.StepPaused:
 					stop(errFailFast)

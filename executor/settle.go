@@ -3,12 +3,10 @@ package executor
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 
 	"harness.example/harness/internal/dag"
 	"harness.example/harness/internal/journal"
-	"harness.example/harness/internal/repo"
 	"harness.example/harness/planner"
 )
 
@@ -25,16 +23,15 @@ func (r *run) settle(ctx context.Context) error {
 	if err := r.line.deliverLock(ctx); err != nil {
 		return err
 	}
-	named, _, err := r.planner.Select(r.options.Steps)
-	if err != nil {
-		return err
-	}
-	for n := range named {
-		r.state(n.Step.Name).force = r.options.Force
-	}
-	loadedFrom := r.line.tip()
+	loadedFrom, met := r.line.tip(), map[string]bool{}
 	for range mostRounds {
-		round, err := r.schedule(ctx, r.selection())
+		nodes, named := r.selection(), r.named()
+		for _, n := range nodes {
+			if name := n.Step.Name; !met[name] && (named[n] || len(r.options.Steps) == 0) {
+				met[name], r.state(name).force = true, r.options.Force
+			}
+		}
+		round, err := r.schedule(ctx, nodes)
 		if errors.Is(err, errFailFast) {
 			return nil
 		} else if err != nil {
@@ -50,7 +47,7 @@ func (r *run) settle(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if loadedFrom = r.line.tip(); round.worked || reloaded {
+		if loadedFrom = r.line.tip(); round.worked || round.postponed || reloaded {
 			continue
 		}
 		if len(round.unjudged) == 0 {
@@ -67,18 +64,22 @@ func (r *run) settle(ctx context.Context) error {
 // changed, and all that they need.
 func (r *run) selection() []*dag.Node {
 	var nodes, joined []*dag.Node
+	named := r.named()
+	isListed := func(n *dag.Node) bool { return r.states[n.Step.Name] != nil && !r.states[n.Step.Name].unlisted }
 	for _, n := range r.planner.Graph.Nodes {
-		if r.states[n.Step.Name] != nil {
+		if isListed(n) {
 			nodes = append(nodes, n)
-		} else if len(r.options.Steps) == 0 || r.line.hasChangedFilesOf(n.Step.Name) || r.isNamedBlock(n) {
+		} else if len(r.options.Steps) == 0 || r.line.hasChangedFilesOf(n.Step.Name) || named[n] {
 			joined = append(joined, n)
 		}
 	}
 	joined = append(joined, dag.Upstream(slices.Concat(nodes, joined)...)...)
 	var plans []planner.StepPlan
 	for _, n := range joined {
-		if r.states[n.Step.Name] == nil {
-			r.state(n.Step.Name)
+		if !isListed(n) {
+			if state := r.state(n.Step.Name); state.unlisted {
+				state.unlisted, r.order = false, append(r.order, n.Step.Name)
+			}
 			nodes, plans = append(nodes, n), append(plans, planner.StepPlan{Name: n.Step.Name, Action: planner.Maybe})
 		}
 	}
@@ -87,23 +88,4 @@ func (r *run) selection() []*dag.Node {
 		slices.SortFunc(nodes, func(a, b *dag.Node) int { return a.Index - b.Index })
 	}
 	return nodes
-}
-
-func (r *run) isNamedBlock(n *dag.Node) bool { return slices.Contains(r.options.Steps, n.Step.Block) }
-
-// reload loads the project again if what its filesets see may have changed,
-// since the next plan will. Its sources are protected, so nothing else can have.
-func (r *run) reload(loadedFrom *repo.Tree) (changed bool, err error) {
-	tip := r.line.tip()
-	if len(r.project.Filesets) == 0 || tip == loadedFrom {
-		return false, nil
-	}
-	project, err := r.project.Reload(r.planner.Store.FS(tip, r.project.Dir), func() ([]string, error) { return tip.Paths(), nil })
-	if err != nil || reflect.DeepEqual(project.Steps, r.project.Steps) {
-		return false, err
-	}
-	r.project = project
-	r.planner.Replace(project, tip)
-	r.order = slices.DeleteFunc(r.order, func(name string) bool { return project.Step(name) == nil && r.states[name].outcome == "" })
-	return true, nil
 }

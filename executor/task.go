@@ -35,6 +35,7 @@ type task struct {
 	began    time.Time
 	building bool              // it got as far as building
 	work     string            // the commit of its newest saved work
+	yielded  string            // the result that its generator last gave, valid or not
 	question *journal.Question // begun by whatever ended it; followUp asks it
 	aside    bool              // it works beside the step, and has no say in its phase
 }
@@ -61,7 +62,9 @@ func pause(message string, next ...string) error {
 }
 
 func (r *run) newTask(n *dag.Node, decision planner.Decision, state stepState) *task {
-	return &task{run: r, node: n, step: state.told.budgeted(n.Step), decision: decision, state: state, base: r.line.tip(), began: time.Now()}
+	tip := r.line.tip()
+	step := state.told.budgeted(n.Step).WithResult(r.planner.Result(n, tip))
+	return &task{run: r, node: n, step: step, decision: decision, state: state, base: tip, began: time.Now()}
 }
 
 // execute returns an error only for what must stop the whole run.
@@ -86,7 +89,7 @@ func (t *task) bringToPass(ctx context.Context) (ending, error) {
 		switch {
 		case broken.Status == finding.Unsure && len(t.state.told.guidance) == 0:
 			return t.inconclusive(broken), nil
-		case len(t.step.Writes) == 0:
+		case len(t.step.Writes) == 0 && t.step.Result == nil:
 			return t.failure(summaryOf(broken)), nil
 		case t.options.NoRepair:
 			return t.failure(summaryOf(broken)+", and --no-repair was given", "harness apply "+shellWord(t.step.Name)), nil
@@ -95,7 +98,9 @@ func (t *task) bringToPass(ctx context.Context) (ending, error) {
 	if why := t.state.told.refusal; why != "" && !t.isNamed() {
 		return refused(t.step.Name, why), nil
 	}
-	if t.state.builds++; t.state.builds-t.state.resumed > 3 {
+	// A search changes nothing and costs nothing, however often others outdate it.
+	isSearch := t.runsAgain() && len(t.step.Writes) == 0
+	if t.state.builds++; t.state.builds-t.state.resumed > 3 && !isSearch {
 		return t.failure("it does not settle: it was built three times in this run, and each time other steps gave it more to do (" +
 			t.reasons[0].Message + ")"), nil
 	}

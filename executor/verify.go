@@ -31,14 +31,15 @@ func Verify(ctx context.Context, project *lang.Project, options VerifyOptions) (
 		return nil, err
 	}
 	defer r.close()
+	wanted := func(n *dag.Node, _ bool) bool { return !n.Step.Once }
 	// The journal is kept only where money is spent.
-	nodes, err := r.beginAsIs(ctx, options.Judge, options.Judge, func(n *dag.Node, _ bool) bool { return !n.Step.Once })
+	nodes, err := r.beginAsIs(ctx, options.Judge, options.Judge, wanted)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := r.withTimeBudget(ctx)
 	defer cancel()
-	return r.finish(ctx, r.eachAsIs(ctx, nodes, func(ctx context.Context, t *task) (ending, error) {
+	return r.finish(ctx, r.eachKnown(ctx, nodes, wanted, func(ctx context.Context, t *task) (ending, error) {
 		verdict, err := t.prove(ctx, &candidate{task: t, base: t.base, tree: t.base, asIs: true}, true, options.Judge)
 		if err != nil {
 			return ending{}, err
@@ -63,7 +64,7 @@ func Verify(ctx context.Context, project *lang.Project, options VerifyOptions) (
 
 // drift reports where the Harnessfile and the files have come apart.
 func (t *task) drift(ctx context.Context, options VerifyOptions) (*finding.Layer, error) {
-	if t.step.Kind == lang.CommandStep {
+	if t.step.Kind == lang.CommandStep && len(t.step.Writes) > 0 {
 		if failed, err := t.outputDrift(ctx); failed != nil || err != nil {
 			return failed, err
 		}

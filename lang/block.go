@@ -26,9 +26,12 @@ type attribute struct {
 	refs      []hcl.Traversal
 	usesEach  bool
 	inherited bool
+	spared    bool // a step that is switched off has left it unread
 
 	last *result // kept until `each` changes, if it uses that
 }
+
+func (a *attribute) isType() bool { return a.spec.typ.decode == nil }
 
 func (b *block) attr(name string) *attribute {
 	for _, a := range b.attrs {
@@ -88,7 +91,9 @@ func (l *loader) shape(spec *blockSpec, body *hclsyntax.Body) *block {
 			b.damaged = true
 			continue
 		}
-		a.refs = syntax.Expr.Variables()
+		if !a.isType() {
+			a.refs = syntax.Expr.Variables()
+		}
 		a.usesEach = slices.ContainsFunc(a.refs, func(t hcl.Traversal) bool { return t.RootName() == "each" })
 		b.attrs = append(b.attrs, a)
 	}

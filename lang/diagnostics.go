@@ -66,9 +66,8 @@ type reporter struct {
 	seen   map[place]bool
 	failed bool
 
-	quoted string // the only file whose lines are quoted: a variable file may hold secrets
-	text   []byte
-	hidden []string // sensitive values
+	texts  map[string][]byte // the files whose lines are quoted: a variable file may hold secrets
+	hidden []string          // sensitive values
 }
 
 // A place is reported once, however many instances of a step share it.
@@ -122,12 +121,15 @@ func (r *reporter) finish() []Diagnostic {
 		return nil
 	}
 	const longestLine = 500
-	lines, mask := strings.Split(string(r.text), "\n"), r.masker()
-	hasSecrets, setsDefault := bytes.Contains(r.text, []byte("sensitive")), regexp.MustCompile(`\bdefault\s*=`)
+	lines, mask := map[string][]string{}, r.masker()
+	hasSecrets, setsDefault := false, regexp.MustCompile(`\bdefault\s*=`)
+	for name, text := range r.texts {
+		lines[name], hasSecrets = strings.Split(string(text), "\n"), hasSecrets || bytes.Contains(text, []byte("sensitive"))
+	}
 	for i := range r.found {
 		d := &r.found[i]
-		if d.Range != nil && d.Range.File == r.quoted && d.Range.Line <= len(lines) && len(lines[d.Range.Line-1]) <= longestLine {
-			d.Source = mask.Replace(lines[d.Range.Line-1])
+		if at := d.Range; at != nil && at.Line <= len(lines[at.File]) && len(lines[at.File][at.Line-1]) <= longestLine {
+			d.Source = mask.Replace(lines[at.File][at.Line-1])
 		}
 		// A default that did not parse is not among the hidden values.
 		if hasSecrets && setsDefault.MatchString(d.Source) {

@@ -62,9 +62,10 @@ type view struct {
 
 // A result is an evaluated attribute.
 type result struct {
-	each  *cty.Value
-	value any  // nil when null or bad
-	bad   bool // the cause is reported already
+	each    *cty.Value
+	value   any  // nil when null or bad
+	bad     bool // the cause is reported already, or it is unknown
+	unknown bool // it depends on a result that is not known yet
 }
 
 func (l *loader) view(b *block) view { return view{loader: l, block: b} }
@@ -111,10 +112,12 @@ func (v view) at(name string) hcl.Range { return v.block.valueAt(name) }
 func (v view) evaluateUnused() {
 	v.each = new(cty.DynamicVal)
 	v.block.walk(func(a *attribute) {
-		if a.last == nil && !a.usesEach {
-			v.evaluate(a)
-		} else if a.last == nil {
+		switch {
+		case a.last != nil || a.spared || a.isType():
+		case a.usesEach:
 			v.value(a)
+		default:
+			v.evaluate(a)
 		}
 	})
 }
@@ -124,15 +127,21 @@ func (v view) evaluate(a *attribute) result {
 		return *a.last
 	}
 	r := &result{each: v.each}
-	switch value := v.value(a); {
+	value := v.value(a)
+	if a.spec.name == "needs" && v.anyResults {
+		value = bare(value)
+	}
+	switch {
 	case !value.IsWhollyKnown():
-		if r.bad = true; !v.failed {
+		if r.bad, r.unknown = true, v.anyResults; !v.failed && !r.unknown {
 			v.errorf(a.syntax.Expr.Range(), "Unknown value", "The value of `%s` cannot be worked out.", a.spec.name)
 		}
 	case !value.IsNull():
 		r.value = a.spec.typ.decode(input{v.loader, a, value})
-		r.bad = r.value == nil
-	case a.spec.fallback == required{}:
+		if r.bad = r.value == nil; !r.bad && v.anyResults {
+			v.keepAsData(a, r.value)
+		}
+	case a.spec.fallback == required{} || a.spec.name == "when":
 		r.bad = true
 		v.errorf(a.syntax.Expr.Range(), "Missing `"+a.spec.name+"`", "It cannot be null.")
 	}
@@ -195,7 +204,8 @@ func (v view) lookUp(s symbol, ref hcl.Traversal) cty.Value {
 	at := ref.SourceRange()
 	value, ready := v.values[s]
 	switch {
-	case ready && s.kind == "step" && keyAt(ref, 2) == "result" && v.refusePlanned("step", "result", at):
+	case ready && s.kind == "step" && keyAt(ref, 2) == "result" && v.declarations[s].step.attr("result") == nil && v.declarations[s].step.attr("for_each") == nil:
+		v.errorf(at, "No result", "`%s` has none. Declare its type there, as in `result = list(string)`.", s)
 	case ready:
 		return value
 	case s.kind == "each" && v.each != nil:
@@ -221,7 +231,7 @@ func (l *loader) explainBareName(name string, at hcl.Range) string {
 			return "Did you mean `" + s.String() + "`?"
 		}
 	}
-	if at.Filename == l.quoted && strings.HasSuffix(string(l.text[max(0, at.Start.Byte-2):at.Start.Byte]), "${") {
+	if text := l.texts[at.Filename]; text != nil && strings.HasSuffix(string(text[max(0, at.Start.Byte-2):at.Start.Byte]), "${") {
 		return strings.ReplaceAll(shellVariableHint, "...", name)
 	}
 	if near := suggest(name, []string{"var", "local", "step", "agent", "verifier", "rubric", "requirement", "each"}); strings.HasSuffix(near, "?") {

@@ -2,12 +2,12 @@ package lang
 
 import (
 	"container/heap"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/dominikbraun/graph"
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 )
 
@@ -18,12 +18,23 @@ type declaration struct {
 	local  *attribute
 
 	steps    map[stepReference]bool // referred to outside `needs`, also through locals
+	needed   map[stepReference]bool // referred to in `needs`
 	referred bool
 	cyclic   bool
+
+	// These are set as it is evaluated.
+	fromResults bool     // its value holds a result's text
+	keyed       bool     // a result gives its instances
+	through     []string // what they wait for, should there be none
+	found       *Set
 }
 
-// A stepReference is step.LABEL, or step.LABEL["key"].
-type stepReference struct{ label, key string }
+// A stepReference is step.LABEL, step.LABEL["key"] or step.LABEL[each.key].
+type stepReference struct {
+	label, key string
+	ownKey     bool
+	result     bool // it goes on to .result
+}
 
 func (d *declaration) references(visit func(a *attribute, ref hcl.Traversal)) {
 	b := d.step
@@ -40,6 +51,7 @@ func (d *declaration) references(visit func(a *attribute, ref hcl.Traversal)) {
 // orderDeclarations returns each declaration after those that it refers to, and reports cycles.
 func (l *loader) orderDeclarations(root *block) []*declaration {
 	all := map[symbol]*declaration{}
+	l.declarations = all
 	defaults := root.first("defaults")
 	for _, b := range root.all("step") {
 		s := symbol{"step", b.label}
@@ -80,22 +92,43 @@ func (l *loader) orderDeclarations(root *block) []*declaration {
 	return order
 }
 
-// findSteps leaves out `needs`, whose value says more exactly which steps it means.
+// findSteps sets `needs` apart, whose value says more exactly which steps it means.
 func (d *declaration) findSteps(all map[symbol]*declaration) {
+	add := func(a *attribute, ref stepReference) {
+		set := &d.steps
+		if d.step != nil && a.spec.name == "needs" && !ref.result {
+			set = &d.needed
+		}
+		if *set == nil {
+			*set = map[stepReference]bool{}
+		}
+		(*set)[ref] = true
+	}
 	d.references(func(a *attribute, ref hcl.Traversal) {
-		target := all[symbolOf(ref)]
-		if target == nil || d.step != nil && a.spec.name == "needs" {
-			return
-		}
-		if d.steps == nil {
-			d.steps = map[stepReference]bool{}
-		}
-		if target.step != nil {
-			d.steps[stepReference{target.symbol.name, keyAt(ref, 2)}] = true
-		} else {
-			maps.Copy(d.steps, target.steps)
+		switch target := all[symbolOf(ref)]; {
+		case target == nil:
+		case target.step != nil:
+			add(a, stepReference{target.symbol.name, keyAt(ref, 2), takesOwnKey(a, ref), keyAt(ref, 2) == "result" || keyAt(ref, 3) == "result"})
+		default:
+			for through := range target.steps {
+				add(a, through)
+			}
 		}
 	})
+}
+
+// takesOwnKey reports whether a reference is followed by [each.key].
+func takesOwnKey(a *attribute, ref hcl.Traversal) (found bool) {
+	if a.usesEach && len(ref) == 2 {
+		hclsyntax.VisitAll(a.syntax.Expr, func(n hclsyntax.Node) hcl.Diagnostics {
+			if index, ok := n.(*hclsyntax.IndexExpr); ok && index.Collection.Range().Start == ref.SourceRange().Start {
+				key, _ := hcl.AbsTraversalForExpr(index.Key)
+				found = found || len(key) == 2 && symbolOf(key) == symbol{"each", "key"} && index.Collection.Range() == ref.SourceRange()
+			}
+			return nil
+		})
+	}
+	return found
 }
 
 // reportCycle names the shortest way round from the component's first member.
@@ -129,7 +162,7 @@ func (l *loader) reportCycle(component []symbol, all map[symbol]*declaration) {
 
 func (l *loader) loadLocal(d *declaration) {
 	if value := l.view(nil).value(d.local); !d.cyclic {
-		l.values[d.symbol] = value
+		l.values[d.symbol], d.fromResults = value, l.readsResults(d.local)
 	}
 }
 

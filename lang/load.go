@@ -43,6 +43,10 @@ type request struct {
 	vars      map[string]string
 	envVars   map[string]string
 	varFiles  []varFile
+	facts     Facts
+
+	fsys  fs.FS // the files that it was last loaded from
+	files func() ([]string, error)
 }
 
 // A loader holds the state of one load.
@@ -61,6 +65,10 @@ type loader struct {
 	rubrics   map[string]*Rubric
 	instances map[string][]string // block name -> step names, sorted
 	origins   map[*Step]*block
+
+	declarations map[symbol]*declaration
+	anyResults   bool // from here on a value may be unknown, or a model's text
+	leaks        map[escaping]bool
 }
 
 // Load reads a Harnessfile. When that or its variables are at fault, the error
@@ -93,10 +101,12 @@ func Load(o Options) (*Project, error) {
 	return r.load(o.FS, o.Files)
 }
 
-// Reload loads the project again from other files, with the same variables.
-// The arguments are as in Options.
+// Reload loads the project again from other files, with the same variables and
+// no facts. The arguments are as in Options.
 func (p *Project) Reload(fsys fs.FS, files func() ([]string, error)) (*Project, error) {
-	return p.request.load(fsys, files)
+	r := p.request
+	r.facts = Facts{}
+	return r.load(fsys, files)
 }
 
 func (r request) load(fsys fs.FS, files func() ([]string, error)) (*Project, error) {
@@ -112,7 +122,9 @@ func (r request) load(fsys fs.FS, files func() ([]string, error)) (*Project, err
 		rubrics:   map[string]*Rubric{},
 		instances: map[string][]string{},
 		origins:   map[*Step]*block{},
+		leaks:     map[escaping]bool{},
 	}
+	l.project.request.fsys, l.project.request.files = l.tree.fsys, l.tree.list
 	l.context = &hcl.EvalContext{Functions: functions(l.tree), Variables: map[string]cty.Value{}}
 
 	src, err := readRegular(l.tree.fsys, r.file)
@@ -122,7 +134,7 @@ func (r request) load(fsys fs.FS, files func() ([]string, error)) (*Project, err
 	} else if err != nil {
 		return nil, singleError("Cannot read "+r.file, fmt.Sprintf("%s: %v.", filepath.Join(r.dir, r.file), withoutPath(err)))
 	}
-	if body := l.parse(r.file, src); body != nil {
+	if body := l.parseSource(r.file, src); body != nil {
 		l.build(l.shape(schema(), body))
 	}
 	diagnostics := l.finish()

@@ -132,6 +132,9 @@ func (c *overlaps) checkMissingNeed(i int) {
 			inputs = glob.New(slices.DeleteFunc(slices.Clone(s.Inputs), func(name string) bool { return c.tree.sources[name] }))
 		}
 		writer := c.steps[j]
+		if s.Kind == CommandStep && len(s.Writes) == 0 && c.order.needs(j, i) {
+			continue // a search is free to run again after the work that it found
+		}
 		ours, theirs, found := c.writtenBy(inputs, writer)
 		if !found {
 			continue

@@ -17,10 +17,10 @@ const shellVariableHint = "To pass `${...}` on as it is, to a shell or an agent,
 // gives an *Error.
 func Format(name string, src []byte) ([]byte, error) {
 	var r reporter
-	if r.parse(name, src); r.failed {
+	if r.parseSource(name, src); r.failed {
 		return nil, &Error{r.finish()}
 	}
-	out := hclwrite.Format(r.text)
+	out := hclwrite.Format(r.texts[name])
 	if bytes.Contains(src, []byte("\r\n")) {
 		out = bytes.ReplaceAll(out, []byte("\n"), []byte("\r\n"))
 	}
@@ -30,8 +30,16 @@ func Format(name string, src []byte) ([]byte, error) {
 	return out, nil
 }
 
-// parse returns nil when the syntax is too broken to say more about. The first
-// file parsed is the one that diagnostics quote.
+// parseSource is parse for a file that diagnostics may quote.
+func (r *reporter) parseSource(name string, raw []byte) *hclsyntax.Body {
+	if r.texts == nil {
+		r.texts = map[string][]byte{}
+	}
+	r.texts[name] = nil
+	return r.parse(name, raw)
+}
+
+// parse returns nil when the syntax is too broken to say more about.
 func (r *reporter) parse(name string, raw []byte) *hclsyntax.Body {
 	src, err := normalise(raw)
 	if err != nil {
@@ -41,8 +49,8 @@ func (r *reporter) parse(name string, raw []byte) *hclsyntax.Body {
 	if len(src) > 0 && src[len(src)-1] != '\n' {
 		src = append(src, '\n') // or a heredoc at the end would not close
 	}
-	if r.quoted == "" {
-		r.quoted, r.text = name, src
+	if _, quoted := r.texts[name]; quoted {
+		r.texts[name] = src
 	}
 	survey := surveyConfig(src)
 	if survey.fault != "" {

@@ -7,9 +7,7 @@ import "github.com/hashicorp/hcl/v2"
 // name of a top-level block.
 func planned() map[string]string {
 	return map[string]string{
-		"step.result": "Results of steps are",
-		"step.when":   "Conditional steps are",
-		"module":      "Modules are",
+		"module": "Modules are",
 	}
 }
 

@@ -120,6 +120,10 @@ const (
 	AgentStep   Kind = "agent"
 	CommandStep Kind = "command"
 	Gate        Kind = "gate"
+
+	// These only keep a place in the graph: they have a name, a range and needs.
+	Unknown Kind = "unknown" // it depends on a result that is not known yet
+	Off     Kind = "off"     // its `when` is false
 )
 
 // A Step is one instance of a step block, with defaults applied.
@@ -134,6 +138,11 @@ type Step struct {
 	Run    string
 	Needs  []string // names of instances, sorted
 	Once   bool
+
+	Result *Result  // nil unless it declares one
+	Given  []string // what its agent gets from results outside the prompt, as lines of its intent
+	Found  *Set     // its block's instances, where for_each takes them from files or results
+	Awaits []string // the steps whose results an Unknown step waits for
 
 	Writes  []string
 	Shares  []string // it may also change these, in parallel with others that share them
@@ -172,6 +181,9 @@ type Step struct {
 
 	Budget Budget
 }
+
+// IsStandIn reports whether the step is unknown or switched off.
+func (s *Step) IsStandIn() bool { return s.Kind == Unknown || s.Kind == Off }
 
 // A Contract is the words that a step is held to.
 type Contract struct {

@@ -9,12 +9,12 @@ import (
 // referenceIn returns what a value such as agent.builder stands for.
 func referenceIn(value cty.Value) (symbol, bool) {
 	t := value.Type()
-	if value.IsMarked() || value.IsNull() || !t.IsObjectType() || !t.HasAttribute("kind") || !t.HasAttribute("name") {
+	if value.IsMarked() || value.IsNull() || !value.IsKnown() || !t.IsObjectType() || !t.HasAttribute("kind") || !t.HasAttribute("name") {
 		return symbol{}, false
 	}
 	kind, name := value.GetAttr("kind"), value.GetAttr("name")
 	for _, part := range []cty.Value{kind, name} {
-		if part.Type() != cty.String || part.IsMarked() || part.IsNull() {
+		if part.Type() != cty.String || part.IsMarked() || part.IsNull() || !part.IsKnown() {
 			return symbol{}, false
 		}
 	}

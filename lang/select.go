@@ -57,6 +57,9 @@ func (p *Project) resolve(name string) (instances []string, found bool) {
 		return instances, true
 	}
 	if label, key, ok := strings.Cut(name, "["); ok && p.byName[name] == nil && strings.HasSuffix(key, "]") {
+		if block := p.byName[label]; block != nil && block.Kind == Unknown {
+			return []string{label}, true
+		}
 		name = instanceName(label, strings.TrimSuffix(key, "]"))
 	}
 	return []string{name}, p.byName[name] != nil

@@ -84,9 +84,11 @@ func (l *loader) loadRequirements(blocks []*block) {
 		}
 	}
 	// A `covers` that did not load is reported already.
-	for _, b := range l.origins {
-		if len(blocks) > 0 && l.failed {
-			b.walk(func(a *attribute) {
+	// That of a step which is unknown or off, or has found nothing, is never read.
+	for _, d := range l.declarations {
+		standsIn := func(name string) bool { return l.project.byName[name].IsStandIn() }
+		if len(blocks) > 0 && d.step != nil && (l.failed || d.keyed || slices.ContainsFunc(l.instances[d.step.label], standsIn)) {
+			d.step.walk(func(a *attribute) {
 				for _, ref := range a.refs {
 					if s := symbolOf(ref); s.kind == "requirement" {
 						covered[s.name] = true

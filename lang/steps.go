@@ -3,7 +3,6 @@ package lang
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -22,6 +21,7 @@ func withDefaults(step, defaults *block) *block {
 		switch name := a.spec.name; {
 		case (name == "prompt" || name == "run") && builds:
 		case name == "needs" && slices.ContainsFunc(a.refs, func(t hcl.Traversal) bool { return symbolOf(t) == symbol{"step", step.label} }):
+		case name == "result" && !builds && defaults.attr("prompt") == nil && defaults.attr("run") == nil:
 		case name == "protect" || step.attr(name) == nil:
 			merged.attrs = append(merged.attrs, a)
 		}
@@ -34,79 +34,15 @@ func withDefaults(step, defaults *block) *block {
 	return &merged
 }
 
-// loadStep adds the instances of one block. It returns false at the limit on steps.
-func (l *loader) loadStep(d *declaration) bool {
-	v, label := l.view(d.step), d.step.label
-	items := map[string]cty.Value{"": cty.NilVal}
-	fansOut := v.has("for_each")
-	if fansOut {
-		items = v.forEach()
-	}
-	if len(l.project.Steps)+len(items) > maxSteps {
-		l.errorf(v.at("for_each"), "Past a limit", "The limit is 100,000 steps.")
-		return false
-	}
-	if len(items) == 0 {
-		v.evaluateUnused()
-	}
-
-	implied := l.impliedNeeds(d)
-	names, values := []string{}, map[string]cty.Value{}
-	for _, key := range slices.Sorted(maps.Keys(items)) {
-		name := label
-		if fansOut {
-			name = instanceName(label, key)
-			v.each = new(cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(key), "value": items[key]}))
-		}
-		s := v.step(name)
-		if s.Needs = get[[]string](v, "needs"); len(s.Needs) == 0 {
-			s.Needs = implied
-		} else if len(implied) > 0 {
-			s.Needs = union(s.Needs, implied)
-		}
-		names = append(names, name)
-		l.project.Steps, l.project.byName[name], l.origins[s] = append(l.project.Steps, s), s, d.step
-		if d.referred {
-			values[key] = cty.ObjectVal(map[string]cty.Value{"kind": cty.StringVal("step"), "name": cty.StringVal(name), "writes": stringList(s.Writes)})
-		}
-	}
-	slices.Sort(names)
-	l.instances[label] = names
-	switch {
-	case items == nil || d.cyclic:
-		l.values[d.symbol] = cty.DynamicVal
-	case fansOut:
-		l.values[d.symbol] = cty.ObjectVal(values)
-	case d.referred:
-		l.values[d.symbol] = values[""]
-	}
-	return true
-}
-
-func instanceName(label, key string) string { return label + "[" + strconv.Quote(key) + "]" }
-
 func union(a, b []string) []string {
 	both := slices.Concat(a, b)
 	slices.Sort(both)
 	return slices.Compact(both)
 }
 
-// impliedNeeds lists the steps that the block refers to outside `needs`.
-func (l *loader) impliedNeeds(d *declaration) []string {
-	var names []string
-	for ref := range d.steps {
-		if one := instanceName(ref.label, ref.key); ref.key != "" && l.project.byName[one] != nil {
-			names = append(names, one)
-		} else {
-			names = append(names, l.instances[ref.label]...)
-		}
-	}
-	return union(names, nil)
-}
-
 // forEach returns each.value by each.key, or nil after an error.
-func (v view) forEach() map[string]cty.Value {
-	value, ok := v.result("for_each").value.(cty.Value)
+func (v view) forEach(evaluated any) map[string]cty.Value {
+	value, ok := evaluated.(cty.Value)
 	if !ok {
 		return nil
 	}
@@ -139,7 +75,7 @@ func (v view) forEach() map[string]cty.Value {
 	return items
 }
 
-func (v view) step(name string) *Step {
+func (v view) step(name string, result *Result) *Step {
 	env := get[variables](v, "env")
 	s := &Step{
 		Name:         name,
@@ -149,11 +85,12 @@ func (v view) step(name string) *Step {
 		Range:        rangeOf(v.block.at),
 		Prompt:       get[string](v, "prompt"),
 		Run:          get[string](v, "run"),
+		Result:       result,
 		Once:         get[bool](v, "once"),
 		Writes:       get[[]string](v, "writes"),
 		Inputs:       get[[]string](v, "inputs"),
 		Watch:        get[[]string](v, "watch"),
-		Protect:      v.protect(),
+		Protect:      v.joined("protect"),
 		Context:      get[[]string](v, "context"),
 		JudgeOn:      get[[]string](v, "judge_on"),
 		Reads:        get[[]string](v, "reads"),
@@ -179,7 +116,10 @@ func (v view) step(name string) *Step {
 		if s.Once && v.own("once") && !v.block.damaged {
 			v.errorf(v.at("once"), "Invalid `once`", "A gate builds nothing, so there is nothing to do once. Add `prompt` or `run`, or remove `once`.")
 		}
-		s.Once = false
+		if result != nil && !v.block.attr("result").inherited && !v.block.damaged {
+			v.errorf(v.at("result"), "Invalid `result`", "A gate has nothing that could give one. Add `prompt` or `run`, or remove `result`.")
+		}
+		s.Once, s.Result = false, nil
 		if len(s.Writes) == 0 && !v.result("writes").bad {
 			if s.Approve && v.own("approve") && !v.block.damaged {
 				v.errorf(v.at("approve"), "Invalid `approve`", "A gate without `writes` changes nothing, so there is nothing to approve. Put `approve` on the steps whose changes should wait.")
@@ -209,10 +149,10 @@ func (v view) kind() Kind {
 	return Gate
 }
 
-// protect adds the step's own globs to those of defaults.
-func (v view) protect() (patterns []string) {
+// joined adds a step's own list to those that it gets from elsewhere.
+func (v view) joined(name string) (patterns []string) {
 	for _, a := range v.block.attrs {
-		if a.spec.name == "protect" {
+		if a.spec.name == name {
 			more, _ := v.evaluate(a).value.([]string)
 			patterns = union(patterns, more)
 		}
@@ -224,7 +164,7 @@ func (v view) checkComplete(s *Step) {
 	if v.block.damaged {
 		return
 	}
-	if s.Kind != Gate && len(s.Writes) == 0 && !v.result("writes").bad {
+	if s.Kind != Gate && len(s.Writes) == 0 && s.Result == nil && !v.result("writes").bad {
 		fix := `List the files that it owns, as in writes = ["src/**"].`
 		if s.Kind == CommandStep {
 			fix += " A command that only tests belongs in `verify { check \"NAME\" { run = ... } }`."
@@ -234,7 +174,7 @@ func (v view) checkComplete(s *Step) {
 	if v.has("reads") && len(s.Reads) == 0 && !v.result("reads").bad {
 		v.errorf(v.at("reads"), "Invalid `reads`", "An empty list would hide nothing. To show agents only the step's own files, repeat its `writes` here.")
 	}
-	if s.Kind == CommandStep || len(s.Checks) > 0 || s.NeedsVerdict() {
+	if s.Kind == CommandStep || len(s.Checks) > 0 || s.NeedsVerdict() || s.Result != nil && len(s.Writes) == 0 {
 		return
 	}
 	verify := v.in(v.block.first("verify"))

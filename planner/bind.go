@@ -14,13 +14,21 @@ import (
 type records struct {
 	byStep  map[string][]*lockfile.Record // several only while none matches
 	removed []*lockfile.Record            // of steps that are gone
+	resting map[string][]*lockfile.Record // that no step may claim, and nothing drops
 	changed bool                          // since the lock was last rendered
 }
 
 // bind gives lines to steps, surest claims first, so that renaming and
 // renumbering are free and no step gets the record of another's files.
 func bind(graph *dag.Graph, lines []*lockfile.Record, keyer *keys.Keyer, tree *repo.Tree) *records {
-	r := &records{byStep: map[string][]*lockfile.Record{}}
+	r := &records{byStep: map[string][]*lockfile.Record{}, resting: map[string][]*lockfile.Record{}}
+	lines = slices.DeleteFunc(slices.Clone(lines), func(line *lockfile.Record) bool {
+		rests := isResting(graph, line.Step)
+		if rests {
+			r.resting[line.Step] = append(r.resting[line.Step], line)
+		}
+		return rests
+	})
 	if len(lines) == 0 {
 		return r
 	}
@@ -81,7 +89,9 @@ func bind(graph *dag.Graph, lines []*lockfile.Record, keyer *keys.Keyer, tree *r
 		return line.Intent == c.intent && line.Writes == c.writes
 	})
 	claim(same, func(c claimant, line *lockfile.Record) bool { return isRecorded(c) && !taken[line] })
-	claim(same, func(c claimant, _ *lockfile.Record) bool { return c.step.Kind == lang.AgentStep })
+	claim(same, func(c claimant, _ *lockfile.Record) bool {
+		return c.step.Kind == lang.AgentStep && c.step.Result == nil
+	})
 	claim(own, func(c claimant, line *lockfile.Record) bool { return line.Intent == c.intent && !taken[line] })
 	// Its inputs differ for now, but a step upstream may bring them back.
 	claim(own, func(c claimant, line *lockfile.Record) bool {
@@ -108,7 +118,11 @@ func (r *records) all() []*lockfile.Record {
 	for _, own := range r.byStep {
 		lines = append(lines, own...)
 	}
-	return lines
+	for _, kept := range r.resting {
+		lines = append(lines, kept...)
+	}
+	// A waiver is no record until its step has passed.
+	return slices.DeleteFunc(lines, func(line *lockfile.Record) bool { return line.Intent == "" })
 }
 
 // matching returns a step's line for an intent, or nil.

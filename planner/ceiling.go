@@ -39,6 +39,10 @@ func (p *Planner) price(result *Result) {
 			continue
 		}
 		step := p.Graph.Node(plan.Name).Step
+		// A new result may make steps that nobody has seen.
+		if len(project.Agents) > 0 && (step.Kind == lang.Unknown || step.Result != nil && step.Result.Read) {
+			bounded = false
+		}
 		agents := AgentsOf(project, step)
 		if len(agents) == 0 {
 			continue

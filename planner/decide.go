@@ -35,6 +35,12 @@ func (p *Planner) Decide(n *dag.Node, tree *repo.Tree, force bool) Decision {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	step := n.Step
+	switch step.Kind {
+	case lang.Off:
+		return Decision{Action: Skip}
+	case lang.Unknown:
+		return Decision{Action: Maybe}
+	}
 	d := Decision{Action: Skip, Intent: p.keyer.Intent(n, tree).Digest, Forced: force, HadOutputs: len(p.records.previous(step)) > 0}
 	if step.Kind != lang.Gate && (force || !p.isBuilt(n, tree, d.Intent)) {
 		d.Action = Build
@@ -129,7 +135,7 @@ func (p *Planner) KnownVerdict(n *dag.Node, tree *repo.Tree) (layers []finding.L
 func (p *Planner) NewWork(n *dag.Node, intent string) savedwork.Work {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return savedwork.Work{Step: n.Step.Name, Writes: keys.WritesGlobs(n.Step), Intent: intent, From: p.recordedIntents(n)[0]}
+	return savedwork.Work{Step: n.Step.Name, Writes: workOwner(n.Step), Intent: intent, From: p.recordedIntents(n)[0]}
 }
 
 func (p *Planner) recordedIntents(n *dag.Node) []string {
@@ -149,11 +155,11 @@ func (p *Planner) recordedIntents(n *dag.Node) []string {
 // Commands run again instead, except one that is to be done once.
 func (p *Planner) Replayable(n *dag.Node, d Decision) (*savedwork.Work, error) {
 	step := n.Step
-	if d.Forced || len(step.Writes) == 0 || step.Kind == lang.CommandStep && !step.Once {
+	if d.Forced || len(step.Writes) == 0 && step.Result == nil || step.Kind == lang.CommandStep && !step.Once {
 		return nil, nil
 	}
 	p.mu.Lock()
-	query := savedwork.Query{Step: step.Name, Writes: keys.WritesGlobs(step), Intent: d.Intent, Recorded: p.recordedIntents(n)}
+	query := savedwork.Query{Step: step.Name, Writes: workOwner(step), Intent: d.Intent, Recorded: p.recordedIntents(n)}
 	owners := p.index().owners
 	p.mu.Unlock()
 	query.Owned = func(writes string) bool { return owners[writes+keys.Words(step)] }

@@ -111,7 +111,7 @@ func (p *Planner) Report(n *dag.Node) string {
 		return ""
 	}
 	work, _ := p.Shelf.Newest(savedwork.Query{
-		Step: n.Step.Name, Writes: keys.WritesGlobs(n.Step), Intent: lines[0].Intent,
+		Step: n.Step.Name, Writes: workOwner(n.Step), Intent: lines[0].Intent,
 		Recorded: []string{lines[0].Intent}, Owned: func(string) bool { return true },
 	})
 	if work == nil || !work.Finished {

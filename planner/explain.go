@@ -25,6 +25,8 @@ func (p *Planner) Explain(n *dag.Node, tree *repo.Tree, d Decision) []Reason {
 	defer p.mu.Unlock()
 	step := n.Step
 	switch {
+	case step.IsStandIn():
+		return standInReasons(step)
 	case d.Action == Skip:
 		return nil
 	case d.Forced:
@@ -112,6 +114,12 @@ func wordingOf(label string) wording {
 		return wording{"file_changed", "", "its files changed"}
 	case keys.Judged, keys.Waived:
 		return wording{"criteria_changed", "", "which criteria are judged changed"}
+	case keys.Type:
+		return wording{"result_type_changed", "", "the type of its result changed"}
+	case keys.Given:
+		return wording{"result_changed", "", "what it gets from results changed"}
+	case keys.Result:
+		return wording{"own_result_changed", "", "its result changed"}
 	case keys.Rubric:
 		return wording{"rubric_changed", "", "its rubric changed"}
 	}

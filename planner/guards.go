@@ -68,7 +68,7 @@ func (p *Planner) Guards(n *dag.Node, changed []string, candidate *repo.Tree) []
 	for _, m := range moved {
 		if !done[m] && !m.Step.Once && len(m.Step.Checks) > 0 &&
 			(m.Step.Kind == lang.Gate || p.isBuilt(m, candidate, p.keyer.Intent(m, candidate).Digest)) {
-			guards = append(guards, m.Step)
+			guards = append(guards, m.Step.WithResult(p.recordedResult(m, candidate)))
 		}
 		done[m] = true
 	}

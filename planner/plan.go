@@ -18,6 +18,8 @@ type Options struct {
 // A Result is a plan, and `plan --json`.
 type Result struct {
 	Version int `json:"version"`
+	// Project has the steps that results have made known.
+	Project *lang.Project `json:"-"`
 	// MaxUSD is the most that applying it may cost; nil when nothing bounds that.
 	MaxUSD   *float64   `json:"max_usd"`
 	Steps    []StepPlan `json:"steps"`
@@ -53,11 +55,14 @@ func Plan(ctx context.Context, project *lang.Project, options Options) (*Result,
 
 // Plan folds Decide over the graph, on the snapshot.
 func (p *Planner) Plan(ctx context.Context, options Options) (*Result, error) {
+	if p.Unfit != nil && !options.Force {
+		return nil, p.Unfit
+	}
 	named, nodes, err := p.Select(options.Steps)
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Version: 1, Steps: make([]StepPlan, 0, len(nodes))}
+	result := &Result{Version: 1, Project: p.Graph.Project, Steps: make([]StepPlan, 0, len(nodes))}
 	if result.Warnings, err = p.checkGlobs(ctx, nodes); err != nil {
 		return nil, err
 	}
@@ -98,5 +103,8 @@ func (p *Planner) Plan(ctx context.Context, options Options) (*Result, error) {
 }
 
 func canBeMoved(step *lang.Step) bool {
+	if step.Kind == lang.Off {
+		return false
+	}
 	return !step.Once && (step.Kind != lang.Gate || len(step.Checks) > 0 || step.NeedsVerdict())
 }

@@ -27,14 +27,18 @@ type Planner struct {
 	Store    *repo.Store
 	Shelf    *savedwork.Shelf
 	LockText []byte // the lock as it was read
+	// Unfit is why the project does not load with all of the results that are
+	// known. Graph then lacks what follows from the last of them.
+	Unfit error
 
 	history func() history
 
-	mu      sync.Mutex
-	keyer   *keys.Keyer
-	records *records
-	proofs  *proofs.Cache
-	indexes *indexes
+	mu       sync.Mutex
+	keyer    *keys.Keyer
+	records  *records
+	proofs   *proofs.Cache
+	indexes  *indexes
+	proposed map[string]string // results, by step
 }
 
 // Open sees a project's working tree and reads what is recorded of it.
@@ -58,7 +62,9 @@ func New(project *lang.Project, snapshot *repo.Snapshot, store *repo.Store, lock
 		proofs: proofs.Open(proofsPath(snapshot.Repo, project)),
 	}
 	p.history = sync.OnceValue(p.readHistory)
-	p.adopt(project, snapshot.Project, lines)
+	if err := p.resolve(project, snapshot.Project, lines); err != nil {
+		return nil, err
+	}
 	p.records.changed = p.records.changed || !tidy
 	return p, nil
 }
@@ -66,17 +72,19 @@ func New(project *lang.Project, snapshot *repo.Snapshot, store *repo.Store, lock
 func (p *Planner) adopt(project *lang.Project, tree *repo.Tree, lines []*lockfile.Record) {
 	p.Graph, p.indexes = dag.New(project), nil
 	p.keyer = keys.New(p.Graph, p.Snapshot, p.Store)
+	p.keyer.ResultOf, p.records = p.resultOf, &records{}
 	p.records = bind(p.Graph, lines, p.keyer, tree)
 }
 
 // Replace goes on with the project as it loads from a later tree. No node of
 // the old graph may be used afterwards.
-func (p *Planner) Replace(project *lang.Project, tree *repo.Tree) {
+func (p *Planner) Replace(project *lang.Project, tree *repo.Tree) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	changed := p.records.changed
-	p.adopt(project, tree, p.records.all())
+	err := p.resolve(project, tree, p.records.all())
 	p.records.changed = p.records.changed || changed
+	return err
 }
 
 // Close releases open files.

@@ -35,7 +35,7 @@ func (p *Planner) Record(pass Pass) error {
 	if pass.Started != nil && step.Kind == lang.CommandStep && !step.Once {
 		key := p.keyer.Command(n, pass.Started, pass.Checked)
 		entry := newEntry(proofs.Command, step, key, pass.Started)
-		entry.Left = pass.Checked.ID().String()
+		entry.Left, entry.Result = pass.Checked.ID().String(), []byte(p.resultOf(n, pass.Started))
 		if err := p.proofs.Add(key.Digest, entry); err != nil {
 			return err
 		}
@@ -50,6 +50,7 @@ func (p *Planner) Record(pass Pass) error {
 	p.records.set(step.Name, line)
 	if pass.Started != nil {
 		p.records.forgetRemoved(keys.WritesGlobs(step))
+		p.records.fixSet(step)
 	}
 	return err
 }
@@ -80,6 +81,9 @@ func (p *Planner) lineFor(pass Pass) (*lockfile.Record, error) {
 	line.Waivers = waiverLines(step, waivedIn(step, old...))
 	if pass.Checked != nil {
 		line.Tolerated = pass.Tolerated
+	}
+	if step.Kind == lang.AgentStep || step.Once {
+		line.Result, line.Renamed = []byte(p.resultOf(n, saw)), p.renamedBy(pass, old)
 	}
 	if !step.NeedsVerdict() {
 		line.Verdict, line.VerdictParts = "", nil

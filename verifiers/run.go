@@ -54,8 +54,8 @@ func timeout(check lang.Check) time.Duration { return cmp.Or(check.Timeout, defa
 
 // run returns the try'th run of a check on a tree, running it if nobody has.
 func (v *Verifier) run(ctx context.Context, tree *repo.Tree, step *lang.Step, check lang.Check, try int) (*run, error) {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%v %d %q %q %t %s",
-		tree.ID(), try, check.Run, check.Report, check.Network, setting(step)))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%v %d %q %q %t %s %s",
+		tree.ID(), try, check.Run, check.Report, check.Network, setting(step), step.ResultValue()))
 	key := string(digest[:])
 	start := func() (*run, error) { return v.execute(ctx, tree, step, check) }
 	r, err := v.runs.do(ctx, key, start)
@@ -94,7 +94,11 @@ func (v *Verifier) execute(ctx context.Context, tree *repo.Tree, step *lang.Step
 	defer services.Stop()
 
 	output := proc.NewCapture(outputHead, outputTail)
-	spec := checkout.Shell(check.Run, services.Env(step.Env))
+	env, err := withResult(services.Env(step.Env), checkout, step)
+	if err != nil {
+		return nil, err
+	}
+	spec := checkout.Shell(check.Run, env)
 	spec.Stdout, spec.Stderr = output, output
 	var readReport func() (testreport.Report, error)
 	switch check.Report {

@@ -69,7 +69,7 @@ func (a *app) plan(ctx context.Context, o planner.Options, verbose bool) (*plann
 	if o.Risks {
 		a.out.Risks(plan)
 	}
-	a.out.Plan(project, plan, verbose)
+	a.out.Plan(plan.Project, plan, verbose)
 	return plan, nil
 }
 

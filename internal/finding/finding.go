@@ -6,6 +6,7 @@ package finding
 // The layers, in the order that they run.
 const (
 	Scope      = "scope"
+	Result     = "result"
 	Checks     = "checks"
 	Shortcuts  = "shortcuts"
 	Regression = "regression"

@@ -144,6 +144,7 @@ type Start struct {
 	MaxTokens   int64         `json:"max_tokens,omitempty"`
 	MaxSeconds  float64       `json:"max_seconds,omitempty"`
 	Steps       []PlannedStep `json:"steps"`
+	Removed     []string      `json:"removed,omitempty"` // steps that left the graph before they ran
 }
 
 // A PlannedStep is a step as the run first saw it.

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"harness.example/harness/internal/agent"
@@ -54,6 +55,10 @@ func (r *Run) start(e Event) {
 		r.Status, r.Message, r.Next, r.Finished = "", "", nil, time.Time{}
 		r.stopSteps()
 	}
+	for _, name := range e.Start.Removed {
+		delete(r.steps, name)
+	}
+	r.Steps = slices.DeleteFunc(r.Steps, func(s *Step) bool { return r.steps[s.Name] == nil })
 	for _, planned := range e.Start.Steps {
 		s := r.step(planned.Name)
 		s.Planned = planned

@@ -46,6 +46,9 @@ const (
 	Judged    = "judged"
 	Rubric    = "rubric"
 	Waived    = "waived"
+	Type      = "type"
+	Given     = "given"
+	Result    = "result"
 )
 
 func newKey(kind string, parts ...Part) Key {

@@ -16,6 +16,9 @@ import (
 // A Keyer takes one project's keys on versions of its files. It is not safe
 // across goroutines.
 type Keyer struct {
+	// ResultOf gives the result that a step's checks and evaluator see.
+	ResultOf func(*dag.Node, *repo.Tree) string
+
 	graph    *dag.Graph
 	snapshot *repo.Snapshot
 	store    *repo.Store
@@ -66,7 +69,21 @@ func wordParts(step *lang.Step) []Part {
 	} else if step.Once {
 		parts = append(parts, Part{Label: Run, Digest: OfText(step.Run)})
 	}
-	return parts
+	return append(parts, typePart(step), Part{Label: Given, Digest: ofLines(lines("given", step.Given)...)})
+}
+
+func typePart(step *lang.Step) Part {
+	if step.Result == nil {
+		return Part{}
+	}
+	return Part{Label: Type, Digest: OfText(step.Result.Schema)}
+}
+
+func (k *Keyer) resultPart(n *dag.Node, tree *repo.Tree) Part {
+	if n.Step.Result == nil {
+		return Part{}
+	}
+	return Part{Label: Result, Digest: OfText(k.ResultOf(n, tree))}
 }
 
 // WritesGlobs digests the globs that a step owns.
@@ -106,6 +123,7 @@ func (k *Keyer) Command(n *dag.Node, saw, left *repo.Tree) Key {
 		Part{Label: Shell, Digest: k.shell},
 		// Else what was dropped for want of a glob would never be written.
 		Part{Label: Globs, Digest: Short(ofLines(append(lines("writes", n.Step.Writes), lines("shares", n.Step.Shares)...)...))},
+		typePart(n.Step),
 		k.filesPart(Inputs, saw, notOwn(n.Inputs)),
 		k.filesPart(Needs, saw, needs...),
 		// What it shares is left out, or each step that wrote there would run the others again.
@@ -144,6 +162,7 @@ func (k *Keyer) Proof(n *dag.Node, tree *repo.Tree) Key {
 	workspace.Digest = ofLines(line("block", k.workspace), line("files", workspace.Digest))
 	return newKey("proof",
 		Part{Label: Intent, Digest: made.Digest},
+		k.resultPart(n, tree),
 		Part{Label: Checks, Digest: ofLines(checks...)},
 		Part{Label: Env, Digest: envDigest(step.Env, step.SensitiveEnv)},
 		Part{Label: Shell, Digest: k.shell},
@@ -208,6 +227,7 @@ func (k *Keyer) Verdict(n *dag.Node, tree *repo.Tree, waived map[string]string) 
 	}
 	return newKey("verdict",
 		Part{Label: Intent, Digest: k.Intent(n, tree).Digest},
+		k.resultPart(n, tree),
 		Part{Label: Judged, Digest: ofLines(judged...)},
 		Part{Label: Waived, Digest: ofLines(overruled...)},
 		Part{Label: Rubric, Digest: ofLines(scores...)},

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"harness.example/harness/lang"
 )
 
 const (
@@ -34,6 +36,10 @@ type Record struct {
 	Waivers      []Waiver          `json:"waivers,omitempty"`
 	// Tolerated lists, for each check, the tests that failed before the step did.
 	Tolerated map[string][]string `json:"tolerated,omitempty"`
+
+	Result  json.RawMessage `json:"result,omitempty"`
+	Renamed *lang.Rename    `json:"renamed,omitempty"` // by an instance over a fileset
+	Set     *lang.Set       `json:"set,omitempty"`     // in the record BLOCK[*]: the instances that `once` has fixed
 
 	unknown map[string]json.RawMessage
 	line    string
@@ -122,7 +128,7 @@ func parseRecord(line string) (*Record, error) {
 	if err := json.Unmarshal([]byte(line), &record.unknown); err != nil {
 		return nil, err
 	}
-	for known := range strings.FieldsSeq("step intent words writes once parts inputs verdict verdict_parts waivers tolerated") {
+	for known := range strings.FieldsSeq("step intent words writes once parts inputs verdict verdict_parts waivers tolerated result renamed set") {
 		delete(record.unknown, known)
 	}
 	return record, nil

@@ -51,6 +51,7 @@ type Entry struct {
 	Left string `json:"left,omitempty"`
 
 	Words  string          `json:"words,omitempty"`  // what an agent step was asked
+	Result json.RawMessage `json:"result,omitempty"` // what a command printed
 	Layers []finding.Layer `json:"layers,omitempty"` // what an evaluator said
 }
 

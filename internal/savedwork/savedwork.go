@@ -27,6 +27,7 @@ type Work struct {
 	// Finished is false when its generator crashed, gave up or was stopped.
 	Finished bool   `json:"finished"`
 	Report   string `json:"report,omitempty"` // what its generator said
+	Result   string `json:"result,omitempty"` // as its generator gave it, valid or not
 	// Extends is the step's earlier work that this was made on top of, while
 	// that had landed and was not yet delivered.
 	Extends string `json:"extends,omitempty"`

@@ -59,6 +59,7 @@ func Of(ctx context.Context, project *lang.Project, runsDir string, names []stri
 		return nil, err
 	}
 	defer p.Close()
+	project = p.Graph.Project
 	plan, err := p.Plan(ctx, planner.Options{Steps: names})
 	if err != nil {
 		return nil, err

@@ -1,0 +1,239 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/keys"
+	"harness.example/harness/internal/lockfile"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/lang"
+)
+
+// setSuffix makes, of a block's name, that of the record which fixes its instances.
+const setSuffix = "[*]"
+
+// Each link of a chain of results costs a load, and a round of a run.
+const longestChain = 50
+
+// Resolve returns the project with all the steps that are known by now.
+func Resolve(ctx context.Context, project *lang.Project) (*lang.Project, error) {
+	if !dependsOnFacts(project) {
+		return project, nil
+	}
+	p, err := Open(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	return p.Graph.Project, p.Unfit
+}
+
+func dependsOnFacts(project *lang.Project) bool {
+	return len(project.Filesets) > 0 || slices.ContainsFunc(project.Steps, func(s *lang.Step) bool { return s.Result != nil })
+}
+
+// resolve adopts the project as it loads with all that holds on a tree. A result
+// counts only while its step is built, and may make known the steps that have
+// the next, so this starts from none. Binding never changes lines.
+func (p *Planner) resolve(project *lang.Project, tree *repo.Tree, lines []*lockfile.Record) error {
+	facts := recordedFacts(lines)
+	p.Unfit = nil
+	for range longestChain {
+		if !reflect.DeepEqual(facts, project.Facts()) {
+			next, err := project.Knowing(facts)
+			if err != nil && len(facts.Results) == 0 {
+				return err
+			} else if err != nil {
+				p.Unfit = unfit(err, facts.Results, project.Facts().Results)
+				return nil
+			}
+			project = next
+		}
+		p.adopt(project, tree, lines)
+		results := p.readResults(tree)
+		if maps.Equal(results, facts.Results) {
+			return nil
+		}
+		facts.Results = results
+	}
+	return fmt.Errorf("the limit is a chain of %d steps that each read the result of the last", longestChain)
+}
+
+func unfit(err error, results, before map[string]string) error {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(results)), func(name string) bool { return before[name] != "" })
+	return fmt.Errorf("%w\n\nThis follows from the result of %s, which is kept. Mend the Harnessfile, or ask for another with `harness apply --force STEP`", err, few(names))
+}
+
+func few(names []string) string {
+	if len(names) > mostNamedFiles {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamedFiles], ", "), len(names)-mostNamedFiles)
+	}
+	return strings.Join(names, ", ")
+}
+
+// recordedFacts leaves a map nil where it has nothing, as Load does.
+func recordedFacts(lines []*lockfile.Record) (facts lang.Facts) {
+	for _, line := range lines {
+		if line.Renamed != nil {
+			put(&facts.Renames, line.Step, *line.Renamed)
+		}
+		if block, ok := strings.CutSuffix(line.Step, setSuffix); ok && line.Set != nil {
+			set := *line.Set
+			if other, merged := facts.Sets[block]; merged && slices.Equal(other.Over, set.Over) {
+				set.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(set.Keys, other.Keys))))
+			}
+			put(&facts.Sets, block, set)
+		}
+	}
+	for _, line := range lines {
+		if block, _, _ := strings.Cut(line.Step, "["); facts.Sets[block].Keys != nil {
+			put(&facts.Done, line.Step, true)
+		}
+	}
+	return facts
+}
+
+func put[V any](m *map[string]V, key string, value V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = value
+}
+
+func (p *Planner) readResults(tree *repo.Tree) (results map[string]string) {
+	for _, n := range p.Graph.Nodes {
+		if n.Step.Result != nil && n.Step.Result.Read {
+			if value := p.resultOf(n, tree); value != "" {
+				put(&results, n.Step.Name, value)
+			}
+		}
+	}
+	return results
+}
+
+// Outdated reports whether the graph was made from other facts than hold on a tree.
+func (p *Planner) Outdated(tree *repo.Tree) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !dependsOnFacts(p.Graph.Project) {
+		return false
+	}
+	facts := recordedFacts(p.records.all())
+	facts.Results = p.readResults(tree)
+	return !reflect.DeepEqual(facts, p.Graph.Project.Facts())
+}
+
+// Result returns a step's result as JSON, or "" unless it is built on that tree.
+func (p *Planner) Result(n *dag.Node, tree *repo.Tree) string {
+	if n.Step.Result == nil {
+		return ""
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.resultOf(n, tree)
+}
+
+func (p *Planner) resultOf(n *dag.Node, tree *repo.Tree) string {
+	if value, found := p.proposed[n.Step.Name]; found {
+		return value
+	}
+	return p.recordedResult(n, tree)
+}
+
+func (p *Planner) recordedResult(n *dag.Node, tree *repo.Tree) string {
+	switch step := n.Step; {
+	case step.Result == nil:
+	case step.Kind == lang.CommandStep && !step.Once:
+		if entry := p.proofs.Get(p.keyer.Command(n, tree, tree).Digest); entry != nil {
+			return string(entry.Result)
+		}
+	default:
+		if line := p.records.matching(step, p.keyer.Intent(n, tree).Digest); line != nil && line.Result == nil {
+			return "null" // it was done once before it had a result; readers will say so
+		} else if line != nil {
+			return string(line.Result)
+		}
+	}
+	return ""
+}
+
+// Propose has keys and records take value for a step's result, until undo is called.
+func (p *Planner) Propose(n *dag.Node, value string) (undo func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	put(&p.proposed, n.Step.Name, value)
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.proposed, n.Step.Name)
+	}
+}
+
+// renamedBy adds what a pass did to what the step's earlier work has renamed.
+func (p *Planner) renamedBy(pass Pass, earlier []*lockfile.Record) *lang.Rename {
+	var rename lang.Rename
+	if len(earlier) > 0 && earlier[0].Renamed != nil {
+		rename = *earlier[0].Renamed
+	}
+	if found := pass.Node.Step.Found; found != nil && pass.Started != nil && pass.Judged != nil {
+		seen := glob.New(found.Over)
+		from, to := slices.Clone(rename.From), slices.Clone(rename.To)
+		for _, c := range repo.Diff(pass.Started, pass.Judged) {
+			if !c.Old.Exists() {
+				to = append(to, c.Path)
+			} else if !c.New.Exists() && seen.Match(c.Path) && !slices.Contains(rename.To, c.Path) {
+				from = append(from, c.Path)
+			}
+		}
+		rename.From = slices.Compact(slices.Sorted(slices.Values(from)))
+		rename.To = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(to))), func(name string) bool { return !pass.Judged.Has(name) })
+	}
+	if len(rename.From) == 0 || len(rename.To) == 0 {
+		return nil
+	}
+	return &rename
+}
+
+// fixSet records a once block's instances when the first of them is done.
+func (r *records) fixSet(step *lang.Step) {
+	if !step.Once || step.Found == nil {
+		return
+	}
+	name := step.Block + setSuffix
+	if lines := r.resting[name]; len(lines) == 0 || lines[0].Set == nil || !slices.Equal(lines[0].Set.Over, step.Found.Over) {
+		r.resting[name] = []*lockfile.Record{{Step: name, Intent: keys.OfText(name), Once: true, Set: step.Found}}
+		r.changed = true
+	}
+}
+
+// isResting reports whether a record is kept for a step that cannot claim it
+// now: one that is switched off or not yet known, or a block's fixed set.
+func isResting(graph *dag.Graph, name string) bool {
+	block, _, _ := strings.Cut(name, "[")
+	standsIn := func(n *dag.Node) bool { return n != nil && n.Step.IsStandIn() }
+	return standsIn(graph.Node(name)) || standsIn(graph.Node(block)) || strings.HasSuffix(name, setSuffix)
+}
+
+// standInReasons says why a step is not planned like the others.
+func standInReasons(step *lang.Step) []Reason {
+	if step.Kind == lang.Off {
+		return []Reason{{Kind: "switched_off", Message: "its `when` is false"}}
+	}
+	return []Reason{{Kind: "known_after_apply", Message: "known after apply: it depends on the result of " + few(step.Awaits)}}
+}
+
+// workOwner is what saved work is found by, beside its step's name. Steps that
+// own no files have nothing else to tell them apart.
+func workOwner(step *lang.Step) string {
+	if len(step.Writes) == 0 {
+		return keys.Short(keys.OfText(step.Name))
+	}
+	return keys.WritesGlobs(step)
+}
