@@ -134,7 +134,8 @@ func (b *build) runAgent(ctx context.Context) (answer string, crash *finding.Lay
 		}}
 		b.report(*crash)
 	}
-	return b.takeResult(result.Answer), crash, err
+	answer, b.yielded = splitAnswer(b.step, result.Answer)
+	return answer, crash, err
 }
 
 // generator is the agent for the attempt in hand. Each failure moves one down the list.
@@ -164,7 +165,7 @@ func (b *build) save(ctx context.Context, start *repo.Tree, answer string, finis
 	}
 	result := start.With(insideProject(captured))
 	work := b.newWork()
-	work.Finished = finished
+	work.Finished, work.Result = finished, b.keptResult()
 	work.Report = journal.NewMasker(b.secrets).Text(clip(strings.TrimSpace(answer), longestReport))
 	changes := repo.Diff(b.base, result)
 	// Work that was stopped before it began must not hide what was saved before it.

@@ -67,6 +67,9 @@ func (r *run) saveRecovered(ctx context.Context, unsaved workspace.Unsaved) erro
 		return err
 	}
 	answer, finished := lastAnswer(tree.RunsDir(r.project.File), note.Run, work.Step)
+	if n != nil {
+		answer, work.Result = splitAnswer(n.Step, answer)
+	}
 	work.Finished = (finished || unsaved.Finished) && blockedIn(answer) == nil
 	work.Report = clip(strings.TrimSpace(answer), longestReport)
 	if !work.Finished && len(captured) == 0 {

@@ -23,11 +23,11 @@ func answerSchema(step *lang.Step) json.RawMessage {
 		`,"report":{"type":"string"},"blocked":{"type":"string"}},"required":["report"],"additionalProperties":false}`)
 }
 
-// takeResult keeps the result in an agent's answer, and returns the rest as the
-// text that another step would have given. A program may also answer the bare result.
-func (b *build) takeResult(answer string) (report string) {
-	if b.step.Result == nil {
-		return answer
+// splitAnswer takes the result out of an agent's answer, and returns the rest as
+// the text that another step would have given. A program may also answer the bare result.
+func splitAnswer(step *lang.Step, answer string) (report, result string) {
+	if step.Result == nil {
+		return answer, ""
 	}
 	var whole struct {
 		Result          json.RawMessage
@@ -36,16 +36,16 @@ func (b *build) takeResult(answer string) (report string) {
 	decoder := json.NewDecoder(strings.NewReader(answer))
 	decoder.DisallowUnknownFields()
 	wrapped := decoder.Decode(&whole) == nil
-	if _, unfit := b.step.Result.Parse(answer); !wrapped || whole.Result == nil && whole.Blocked == "" && unfit == nil {
-		if b.yielded = answer; unfit == nil {
-			return ""
-		}
-		return answer
+	_, unfit := step.Result.Parse(answer)
+	switch {
+	case unfit == nil && (!wrapped || whole.Result == nil && whole.Blocked == ""):
+		return "", answer
+	case !wrapped:
+		return answer, answer
+	case strings.TrimSpace(whole.Blocked) != "":
+		whole.Report += "\nBLOCKED: " + strings.Join(strings.Fields(whole.Blocked), " ")
 	}
-	if b.yielded = string(whole.Result); strings.TrimSpace(whole.Blocked) != "" {
-		return whole.Report + "\nBLOCKED: " + strings.Join(strings.Fields(whole.Blocked), " ")
-	}
-	return whole.Report
+	return whole.Report, string(whole.Result)
 }
 
 // A yield keeps a command's standard output, up to just past the limit on results.

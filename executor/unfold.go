@@ -33,6 +33,7 @@ func (r *run) reload(loadedFrom *repo.Tree) (changed bool, err error) {
 		return false, err
 	}
 	r.project = r.planner.Graph.Project
+	r.verifier.Replace(r.project)
 	var change journal.Start
 	var known []planner.StepPlan
 	r.order = slices.DeleteFunc(r.order, func(name string) bool {

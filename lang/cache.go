@@ -36,8 +36,11 @@ func (r request) loadCached() (*Project, error) {
 
 	disk := newWitness(r.dir, list)
 	project, err := r.load(disk, disk.files)
-	if err != nil || disk.incomplete {
-		return project, err
+	if err != nil {
+		return nil, err
+	}
+	if project.request = r; disk.incomplete { // later loads go to the disk, and not through the witness
+		return project, nil
 	}
 	project.fingerprint = cache.Digest(entry.Key, fmt.Sprintf("%q", disk.answers))
 	if project.mayHoldSecrets() {

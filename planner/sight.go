@@ -27,6 +27,9 @@ type Sight struct {
 	project *lang.Project
 	look    *repo.Look
 	beside  string // what is in neither the tree nor the lock
+	// unfolded is set when facts had the project loaded again. That may have read
+	// files which the fingerprint does not cover.
+	unfolded bool
 }
 
 // See looks at a project's working tree and at what is recorded of it.
@@ -61,7 +64,9 @@ func (s *Sight) Open() (*Planner, error) {
 	if err := snapshot.CheckConflicts(s.project.LockFile()); err != nil {
 		return nil, err
 	}
-	return New(s.project, snapshot, s.Repo.OpenStore(), s.LockText)
+	p, err := New(s.project, snapshot, s.Repo.OpenStore(), s.LockText)
+	s.unfolded = err == nil && p.Graph.Project != s.project
+	return p, err
 }
 
 // Memo is the place for what a command answers on this sight when it has nothing
@@ -78,8 +83,9 @@ func (s *Sight) Memo(command string, steps []string, also ...string) cache.Entry
 	}
 }
 
-// Held reports whether a planner that was opened since has read what was seen.
-func (s *Sight) Held() bool { return s.beside == s.seeBeside() }
+// Held reports whether a planner that was opened since has read what was seen,
+// and no more.
+func (s *Sight) Held() bool { return !s.unfolded && s.beside == s.seeBeside() }
 
 // plan takes keys only if it has not yet found this sight up to date.
 func (s *Sight) plan(ctx context.Context, options Options) (*Result, error) {
@@ -89,6 +95,7 @@ func (s *Sight) plan(ctx context.Context, options Options) (*Result, error) {
 	}
 	result := &Result{}
 	if memo.Get(result) {
+		result.Project = s.project
 		return result, nil
 	}
 	p, err := s.Open()
@@ -100,8 +107,10 @@ func (s *Sight) plan(ctx context.Context, options Options) (*Result, error) {
 		return nil, err
 	}
 	idle := !slices.ContainsFunc(result.Steps, func(step StepPlan) bool { return step.Action != Skip })
-	if idle && s.Held() && reflect.DeepEqual(*result, journal.Mask(journal.NewMasker(s.project.Secrets), *result)) {
-		memo.Put(result)
+	kept := *result
+	kept.Project = nil
+	if idle && s.Held() && reflect.DeepEqual(kept, journal.Mask(journal.NewMasker(s.project.Secrets), kept)) {
+		memo.Put(&kept)
 	}
 	return result, nil
 }

@@ -83,7 +83,7 @@ func (v *Verifier) needs(step, upstream *lang.Step, seen map[string]bool) bool {
 			return false
 		}
 		seen[name] = true
-		return name == upstream.Name || v.needs(v.pool.Project.Step(name), upstream, seen)
+		return name == upstream.Name || v.needs(v.project.Step(name), upstream, seen)
 	})
 }
 

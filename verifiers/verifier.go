@@ -20,20 +20,29 @@ import (
 // A Verifier serves one run, and is safe across goroutines. Every tree that it
 // is given is the project's part of the repository.
 type Verifier struct {
-	store  *repo.Store
-	pool   *workspace.Pool
-	ports  service.Ports
-	runs   *runCache
-	hiders func() []*lang.Step // the steps that have hidden tests
+	store *repo.Store
+	pool  *workspace.Pool
+	ports service.Ports
+	runs  *runCache
+
+	project *lang.Project
+	hiders  func() []*lang.Step // the steps that have hidden tests
 }
 
 // New returns a Verifier that reads files from store and runs commands in
 // pool's checkouts.
 func New(store *repo.Store, pool *workspace.Pool) *Verifier {
-	hiders := sync.OnceValue(func() []*lang.Step {
-		return slices.DeleteFunc(slices.Clone(pool.Project.Steps), func(s *lang.Step) bool { return hiddenBy(s) == nil })
+	v := &Verifier{store: store, pool: pool, runs: newRunCache(64 << 20)}
+	v.Replace(pool.Project)
+	return v
+}
+
+// Replace goes on with the project as it loads later in the run. No job may be under way.
+func (v *Verifier) Replace(project *lang.Project) {
+	v.project = project
+	v.hiders = sync.OnceValue(func() []*lang.Step {
+		return slices.DeleteFunc(slices.Clone(project.Steps), func(s *lang.Step) bool { return hiddenBy(s) == nil })
 	})
-	return &Verifier{store: store, pool: pool, runs: newRunCache(64 << 20), hiders: hiders}
 }
 
 // A Job is one change to prove.

@@ -39,7 +39,7 @@ func (s *Server) plan(r *http.Request) (any, error) {
 	v := planView{Result: plan, Steps: []plannedView{}}
 	var shape []journal.PlannedStep
 	for _, p := range plan.Steps {
-		step := project.Step(p.Name)
+		step := plan.Project.Step(p.Name)
 		planned := plannedView{StepPlan: p, State: p.Action, Kind: string(step.Kind), Description: mask(step.Description), Needs: step.Needs}
 		for i := range p.Reasons {
 			p.Reasons[i].Message, p.Reasons[i].Path = mask(p.Reasons[i].Message), mask(p.Reasons[i].Path)
