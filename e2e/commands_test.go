@@ -39,6 +39,8 @@ func commands() map[string]command {
 		"append":  plain("append FILE LINE...", 2, appendLines),
 		"replace": plain("replace FILE OLD NEW", 3, replace),
 		"commit":  plain("commit [MESSAGE]", 0, commit),
+		"settles": plain("settles [ARG...]", 0, settles),
+		"serve":   plain("serve VARIABLE", 1, serve),
 		"needs":   plain("needs PROGRAM...", 1, needs),
 	}
 }
@@ -177,6 +179,8 @@ func needs(ts *testscript.TestScript, args []string) {
 		_, err := exec.LookPath(name)
 		if name == "sandbox" {
 			err = proc.ProbeSandbox(context.Background())
+		} else if name == "strict" {
+			err = proc.ProbeStrictSandbox(context.Background())
 		}
 		if err != nil && os.Getenv("CI") != "" {
 			ts.Fatalf("needs %s: %v", name, err)

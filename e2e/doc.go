@@ -14,6 +14,7 @@
 // except every coding agent and gh. It starts with $WORK/bin, for a script's own
 // programs ("bin/NAME" files are made executable). Go's build cache is shared.
 // $HARNESS_TEST_TOOLS is passed on, and $ROOT is the top of this module.
+// In the topic sandbox, $WORK is outside /tmp, which a strict sandbox replaces.
 //
 // # The scripted agent
 //
@@ -49,7 +50,10 @@
 //	append FILE LINE...      add lines to a file, making it and its folder if need be
 //	replace FILE OLD NEW     replace text that the file must hold
 //	commit [MESSAGE]         git add -A, and commit
-//	needs PROGRAM|sandbox... skip without these, or fail if CI is set
+//	settles [ARG...]         apply passes, a second calls nothing, and no file of the
+//	                         user's in the git directory has changed
+//	serve VARIABLE           start an HTTP server on loopback, and set VARIABLE to its URL
+//	needs PROGRAM|sandbox|strict...  skip without these, or fail if CI is set
 //
 // A PATH is keys and indexes joined by dots. In a list, a word picks the object
 // with that "name", and "length" counts: steps.store.action, steps.0.name,

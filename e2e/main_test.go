@@ -92,9 +92,24 @@ func TestScripts(t *testing.T) {
 		}
 		t.Run(topic.Name(), func(t *testing.T) {
 			t.Parallel()
-			testscript.Run(t, testscript.Params{Files: scripts, Setup: setUp, Cmds: commands(), Condition: condition, RequireUniqueNames: true})
+			params := testscript.Params{Files: scripts, Setup: setUp, Cmds: commands(), Condition: condition, RequireUniqueNames: true}
+			if topic.Name() == "sandbox" {
+				params.WorkdirRoot = outsideTmp(t)
+			}
+			testscript.Run(t, params)
 		})
 	}
+}
+
+// outsideTmp is a temporary folder that a strict sandbox still shows. In /tmp,
+// a file would be out of reach whether or not anything had hidden it.
+func outsideTmp(t *testing.T) string {
+	dir, err := os.MkdirTemp("/var/tmp", "harness-e2e-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	return dir
 }
 
 // dependOnSources looks at the binary's sources, so that `go test` does not
