@@ -54,7 +54,8 @@ func (p *Planner) risksOf(n *dag.Node, d Decision) *Risks {
 		if len(sandbox.Writable) > 0 {
 			risks.Reaches = append(risks.Reaches, "and "+strings.Join(sandbox.Writable, ", "))
 		}
-		if len(agents) > 0 || step.Kind == lang.CommandStep || slices.ContainsFunc(step.Checks, func(c lang.Check) bool { return c.Network }) {
+		if len(agents)+len(step.Services) > 0 || step.Kind == lang.CommandStep || project.Workspace.Setup != "" ||
+			slices.ContainsFunc(step.Checks, func(c lang.Check) bool { return c.Network }) {
 			risks.Reaches = append(risks.Reaches, "the network")
 		}
 	case "off":

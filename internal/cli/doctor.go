@@ -57,6 +57,9 @@ func diagnoseGit(ctx context.Context, dir string, needsRepository bool) []consol
 	}
 	git := console.Diagnosis{Subject: "git", OK: true, Detail: "version " + version}
 	r, err := repo.Open(ctx, dir)
+	if err == nil {
+		_, err = r.Look(ctx)
+	}
 	if err != nil {
 		return []console.Diagnosis{git, {Subject: "repository", Optional: !needsRepository, Detail: err.Error()}}
 	}
@@ -104,16 +107,20 @@ func diagnoseSandbox(ctx context.Context, project *lang.Project) console.Diagnos
 	if project != nil {
 		mode = project.Settings.Sandbox.Mode
 	}
-	err := proc.ProbeSandbox(ctx)
+	d := console.Diagnosis{Subject: "sandbox", OK: true, Detail: "the mode is " + mode + "; "}
+	if err := proc.ProbeSandbox(ctx); err != nil {
+		d.OK, d.Detail = mode == "off", d.Detail+"none works here: "+err.Error()
+	} else if err := proc.ProbeStrictSandbox(ctx); err != nil {
+		d.OK, d.Detail = mode != "strict", d.Detail+"only guard works here, since strict "+err.Error()
+	} else {
+		d.Detail += "guard and strict work here"
+	}
 	switch {
-	case err == nil:
-		return console.Diagnosis{Subject: "sandbox", OK: true, Detail: "it works here; the mode is " + mode}
-	case mode == "off":
-		return console.Diagnosis{Subject: "sandbox", OK: true, Detail: "the mode is off, and it would not work here: " + err.Error()}
+	case d.OK:
+	case mode == "strict":
+		d.Fix = "on Linux, install bubblewrap and let it make namespaces and mount /proc; until then, nothing runs"
+	default:
+		d.Optional, d.Fix = true, "on Linux, install bubblewrap and allow user namespaces; until then, steps run unconfined"
 	}
-	fix := "on Linux, install bubblewrap and allow user namespaces; until then, steps run unconfined"
-	if mode == "strict" {
-		fix = "on Linux, install bubblewrap and allow user namespaces; until then, the strict mode refuses to run"
-	}
-	return console.Diagnosis{Subject: "sandbox", Optional: mode != "strict", Detail: err.Error(), Fix: fix}
+	return d
 }

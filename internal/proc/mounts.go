@@ -29,7 +29,7 @@ type layout struct {
 }
 
 // mountArgs returns bubblewrap's options for a sandbox's paths.
-func mountArgs(s *Sandbox, program string) ([]string, error) {
+func mountArgs(s *Sandbox, j job) ([]string, error) {
 	l := layout{mounts: map[string]access{}, links: map[string]string{}}
 	err := errors.Join(l.add(writable, s.Writable...), l.add(readOnly, s.ReadOnly...), l.add(hidden, s.Hidden...))
 	if s.Strict {
@@ -46,12 +46,13 @@ func mountArgs(s *Sandbox, program string) ([]string, error) {
 		}
 	}
 
-	// A private /tmp would otherwise lack a program that was built there.
-	if real, err := filepath.EvalSymlinks(program); err == nil && l.mounts[real] == 0 && l.around(real) == private {
-		l.mounts[real] = readOnly
-	}
-	if s.Strict {
-		l.addLinks(program)
+	// A mask would otherwise cover the program, and a private /tmp or /run the
+	// folders that version managers put on PATH.
+	l.reveal(j.Path, private, hidden)
+	for _, folder := range filepath.SplitList(searchPath(j.Env)) {
+		if s.Strict && filepath.IsAbs(folder) {
+			l.reveal(filepath.Clean(folder), private)
+		}
 	}
 
 	var args, seal []string
@@ -102,6 +103,18 @@ func (l layout) add(mode access, paths ...string) error {
 		}
 	}
 	return nil
+}
+
+// reveal makes path readable if it lies under one of these mounts.
+func (l layout) reveal(path string, under ...access) {
+	real, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return
+	}
+	if l.mounts[real] == 0 && slices.Contains(under, l.around(real)) {
+		l.mounts[real] = readOnly
+	}
+	l.addLinks(path)
 }
 
 // addLinks notes the symlinks on the way to path, which a mask may cover.

@@ -55,7 +55,7 @@ func enclose(j job, sandbox *Sandbox) (*bubble, job, error) {
 	if err != nil {
 		return nil, j, errors.New("the sandbox needs bwrap: install the package bubblewrap")
 	}
-	mounts, err := mountArgs(sandbox, j.Path)
+	mounts, err := mountArgs(sandbox, j)
 	if err != nil {
 		return nil, j, err
 	}
@@ -77,6 +77,14 @@ func enclose(j job, sandbox *Sandbox) (*bubble, job, error) {
 	if sandbox.NoNetwork {
 		args = append(args, "--unshare-net")
 	}
+	// bubblewrap is not yet confined, so it must load no library from a checkout.
+	j.Env = slices.DeleteFunc(slices.Clone(j.Env), func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.HasPrefix(name, "LD_") {
+			args = append(args, "--setenv", name, value)
+		}
+		return strings.HasPrefix(name, "LD_")
+	})
 	j.Path, j.Argv = bwrap, slices.Concat(args, mounts, []string{"--"}, j.Argv)
 	return &bubble{reports: NewCapture(4096, 0), complaints: NewCapture(1024, 0)}, j, nil
 }

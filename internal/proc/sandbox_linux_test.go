@@ -97,6 +97,27 @@ func TestProgramInTmpRunsWithoutItsNeighbours(t *testing.T) {
 	}
 }
 
+func TestProgramInAHiddenFolderRunsWithoutItsNeighbours(t *testing.T) {
+	inEachSandbox(t, func(t *testing.T, strict bool) {
+		dir := t.TempDir()
+		writeFile(t, dir+"/neighbour", "")
+		tool := writeFile(t, dir+"/tool", "#!/bin/sh\nls "+dir)
+		if _, got := combined(t, Spec{Argv: []string{tool}, Dir: "/", Sandbox: &Sandbox{Strict: strict, Hidden: []string{dir}}}); got != "tool\n" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+func TestOnlyTheProgramGetsTheLoadersVariables(t *testing.T) {
+	inEachSandbox(t, func(t *testing.T, strict bool) {
+		spec := shell(":", &Sandbox{Strict: strict})
+		spec.Env = append(os.Environ(), "LD_PRELOAD=/missing.so")
+		if _, got := combined(t, spec); strings.Count(got, "/missing.so") != 1 {
+			t.Errorf("got %q, want one complaint, from the shell's loader", got)
+		}
+	})
+}
+
 func TestSandboxHasNoCapabilities(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, strict bool) {
 		if _, got := combined(t, shell("grep CapEff /proc/self/status", &Sandbox{Strict: strict})); got != "CapEff:\t0000000000000000\n" {
@@ -135,7 +156,7 @@ func TestSandboxFailureIsNoExitCode(t *testing.T) {
 		tool := writeFile(t, dir+"/sub/tool", "#!/bin/sh\n")
 		sandbox := &Sandbox{Strict: strict, Hidden: []string{dir}}
 		for want, spec := range map[string]Spec{
-			"bwrap: execvp":   {Argv: []string{tool}, Dir: "/", Sandbox: sandbox},
+			"bwrap: execvp":   {Argv: []string{tool}, Dir: "/", Sandbox: &Sandbox{Strict: strict, Hidden: []string{tool}}},
 			"chdir":           {Argv: []string{"true"}, Dir: dir + "/sub", Sandbox: sandbox},
 			"is not absolute": {Argv: []string{"true"}, Sandbox: &Sandbox{Hidden: []string{"relative"}}},
 		} {

@@ -11,9 +11,6 @@ import (
 	"harness.example/harness/internal/proc"
 )
 
-// Past this many hidden files, the user's whole tree is hidden instead.
-const mostHiddenFiles = 200
-
 func (p *Pool) strict() bool { return p.Project.Settings.Sandbox.Mode == "strict" }
 
 func (p *Pool) probeSandbox(ctx context.Context) (available bool, err error) {
@@ -24,14 +21,40 @@ func (p *Pool) probeSandbox(ctx context.Context) (available bool, err error) {
 	if p.strict() {
 		probe = proc.ProbeStrictSandbox
 	}
-	if err = probe(ctx); err == nil || ctx.Err() != nil {
-		return err == nil, ctx.Err()
+	if err = probe(ctx); ctx.Err() != nil {
+		return false, ctx.Err()
+	} else if err == nil {
+		return true, p.makeDeclared()
 	}
 	if p.strict() {
 		return false, fmt.Errorf("the Harnessfile asks for a strict sandbox, and this machine has none: %w", err)
 	}
 	p.Warn(fmt.Sprintf("Running without a sandbox, so nothing stops an agent from writing to your working tree: %v", err))
 	return false, nil
+}
+
+// declared returns the further paths that a strict sandbox may write.
+func (p *Pool) declared() []string {
+	var paths []string
+	for _, path := range p.Project.Settings.Sandbox.Writable {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			path = filepath.Join(os.Getenv("HOME"), rest)
+		}
+		paths = append(paths, filepath.Clean(path))
+	}
+	return paths
+}
+
+// makeDeclared makes the folders that could not be made from inside.
+func (p *Pool) makeDeclared() error {
+	for _, path := range p.declared() {
+		if _, err := os.Stat(path); err != nil && p.strict() {
+			if err := os.MkdirAll(path, 0o700); err != nil {
+				return fmt.Errorf("cannot make a folder that the sandbox's `writable` names: %w", err)
+			}
+		}
+	}
+	return nil
 }
 
 // passesOn says whether a variable of the user's reaches a checkout's processes.
@@ -46,74 +69,86 @@ func (p *Pool) passesOn(name string) bool {
 }
 
 // Sandbox confines the checkout's processes. It is nil where there is none.
-func (c *Checkout) Sandbox() *proc.Sandbox {
-	p, r := c.pool, c.pool.Snapshot.Repo
-	if !p.confined {
-		return nil
-	}
-	box := &proc.Sandbox{
-		Writable: []string{c.slot.top, c.Scratch()},
-		ReadOnly: []string{r.Root, r.GitDir, r.CommonDir},
-		Hidden:   []string{filepath.Dir(p.dir)},
-	}
-	if c.options.Hide != nil {
-		box.ReadOnly = nil
-		box.Hidden = append(box.Hidden, r.GitDir, r.CommonDir)
-		if files := c.hiddenFiles(); c.options.OnlyProject || len(files) > mostHiddenFiles {
-			box.Hidden = append(box.Hidden, r.Root)
-		} else {
-			box.ReadOnly, box.Hidden = []string{r.Root}, append(box.Hidden, files...)
-		}
-	}
-	if p.strict() {
-		box.Strict, box.NoNetwork = true, c.options.NoNetwork
-		box.Hidden = append(box.Hidden, credentialPaths()...)
-		for _, path := range p.Project.Settings.Sandbox.Writable {
-			if rest, ok := strings.CutPrefix(path, "~/"); ok {
-				path = filepath.Join(os.Getenv("HOME"), rest)
-			}
-			allow(box, path)
-		}
-	}
-	return box
-}
+func (c *Checkout) Sandbox() *proc.Sandbox { return c.sandbox(nil) }
 
-func (c *Checkout) hiddenFiles() []string {
-	var files []string
-	for path := range c.pool.Snapshot.Project.All() {
-		if c.options.Hide(path) {
-			files = append(files, filepath.Join(c.pool.Snapshot.Repo.Dir(), path))
-		}
-	}
-	return files
-}
-
-// ForAgent is Env and Sandbox for an agent, which keeps the network and, in a
-// strict sandbox, its own state and credentials.
+// ForAgent is Env and Sandbox for an agent, which keeps the network and its own
+// state and credentials.
 func (c *Checkout) ForAgent(extra map[string]string, paths, variables []string) ([]string, *proc.Sandbox) {
-	box := c.Sandbox()
-	if box != nil && box.Strict {
+	box := c.sandbox(paths)
+	if box != nil {
 		box.NoNetwork = false
-		for _, path := range paths {
-			allow(box, path)
-		}
 	}
 	return c.env(extra, variables), box
 }
 
-func allow(box *proc.Sandbox, path string) {
-	box.Hidden = slices.DeleteFunc(box.Hidden, func(hidden string) bool { return hidden == path })
-	box.Writable = append(box.Writable, path)
+func (c *Checkout) sandbox(agentPaths []string) *proc.Sandbox {
+	p := c.pool
+	if !p.confined {
+		return nil
+	}
+	box := &proc.Sandbox{Writable: []string{c.slot.top, c.Scratch()}, Hidden: []string{filepath.Dir(p.dir)}}
+	trees := p.Snapshot.Repo.WorkingTrees()
+	if p.strict() {
+		allowed := append(p.declared(), agentPaths...)
+		box.Strict, box.NoNetwork = true, c.options.NoNetwork
+		box.Writable = append(box.Writable, allowed...)
+		box.Hidden = append(box.Hidden, credentialsExcept(allowed)...)
+	} else if cache, err := os.UserCacheDir(); err == nil && slices.ContainsFunc(trees, holdsHome) {
+		box.Writable = slices.Concat(box.Writable, []string{cache}, agentPaths)
+	}
+	for _, tree := range trees {
+		c.guardTree(box, tree)
+	}
+	c.guardGit(box)
+	return box
 }
 
-func credentialPaths() []string {
-	var paths []string
-	for name := range strings.FieldsSeq(`
-		.ssh .gnupg .netrc .git-credentials .config/git/credentials .config/gh .config/hub .config/glab-cli
-		.aws .azure .config/gcloud .kube .docker .terraform.d .vault-token .config/op .password-store .local/share/keyrings
-		.npmrc .yarnrc.yml .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties .pgpass
-		.claude .claude.json .codex .gemini .config/opencode .local/share/opencode .mozilla .config/google-chrome .config/chromium`) {
-		paths = append(paths, filepath.Join(os.Getenv("HOME"), name))
+// guardTree hides a working tree whole if anything in it is secret, be it a
+// hidden test or an ignored .env. A mask for each file would miss those that
+// are delivered while the process runs, and copies such as compiled tests.
+func (c *Checkout) guardTree(box *proc.Sandbox, tree string) {
+	if (box.Strict || c.options.Hide != nil) && !holdsHome(tree) {
+		box.Hidden = append(box.Hidden, tree)
+		return
 	}
-	return paths
+	box.ReadOnly = append(box.ReadOnly, tree)
+	if c.options.Hide == nil {
+		return
+	}
+	project := filepath.Join(tree, c.pool.Snapshot.Repo.Prefix)
+	if !holdsHome(project) {
+		box.Hidden = append(box.Hidden, project)
+		return
+	}
+	for path := range c.pool.Snapshot.Project.All() {
+		if c.options.Hide(path) {
+			box.Hidden = append(box.Hidden, filepath.Join(project, path))
+		}
+	}
+}
+
+// guardGit leaves a strict sandbox only the history, since a remote's address
+// or a journal can hold a credential.
+func (c *Checkout) guardGit(box *proc.Sandbox) {
+	r := c.pool.Snapshot.Repo
+	switch {
+	case c.options.Hide != nil:
+		box.Hidden = append(box.Hidden, r.GitDir, r.CommonDir)
+	case box.Strict:
+		box.Hidden = append(box.Hidden, r.GitDir, r.CommonDir)
+		box.ReadOnly = slices.Concat(box.ReadOnly, r.History(), []string{c.pool.Store.Dir()})
+	default:
+		box.ReadOnly = append(box.ReadOnly, r.GitDir, r.CommonDir)
+	}
+}
+
+// holdsHome is true for those who keep their home folder in git. Their tools
+// and caches are then in the working tree too.
+func holdsHome(folder string) bool {
+	home := os.Getenv("HOME")
+	if !filepath.IsAbs(home) {
+		return false
+	}
+	_, inside := below(resolveExisting(folder), resolveExisting(filepath.Clean(home)))
+	return inside
 }
