@@ -119,6 +119,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if r.pool != nil {
 		return nil
 	}
+	if err := r.checkFetched(ctx); err != nil {
+		return err
+	}
 	for tries := 1; ; tries++ {
 		if err := r.planner.Store.Create(); err != nil {
 			return err

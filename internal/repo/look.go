@@ -62,8 +62,12 @@ func digestOf(s *statCache) string {
 
 // IsMerging reports whether a merge waits for its commit.
 func (r *Repo) IsMerging() bool {
-	_, err := os.Stat(filepath.Join(r.GitDir, "MERGE_HEAD"))
-	return err == nil
+	if _, err := os.Stat(filepath.Join(r.GitDir, "MERGE_HEAD")); err != nil {
+		return false
+	}
+	// The file is still there while the post-merge hook runs.
+	_, err := r.git().run(context.Background(), "merge-base", "--is-ancestor", "MERGE_HEAD", "HEAD")
+	return err != nil
 }
 
 // Visible lists the files that git would see below dir, relative to it.

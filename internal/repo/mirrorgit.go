@@ -14,7 +14,7 @@ import (
 const (
 	mirrorAttributes = "* -text -filter -ident -working-tree-encoding\n"
 	mirrorConfig     = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tautocrlf = false\n\tfsmonitor = false\n" +
-		"[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[commit]\n\tgpgsign = false\n" +
+		"[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n" +
 		"[user]\n\tname = harness\n\temail = harness@localhost\n"
 )
 

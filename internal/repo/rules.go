@@ -204,6 +204,7 @@ func (s *Snapshot) Apply(ctx context.Context, store *Store, project *Tree, chang
 // identify returns the files among paths whose Blob needs correcting.
 func (s *Snapshot) identify(ctx context.Context, store *Store, whole *Tree, paths []string) ([]Change, error) {
 	var updates, asked, rules []Change
+	filtered := false
 	byFolder := map[string]conversion{}
 	for _, path := range paths {
 		convert, ok := byFolder[parent(path)]
@@ -217,7 +218,7 @@ func (s *Snapshot) identify(ctx context.Context, store *Store, whole *Tree, path
 				convert.addAttributes(text)
 				rules = append(rules, rule)
 			}
-			byFolder[parent(path)] = convert
+			byFolder[parent(path)], filtered = convert, filtered || convert.anything
 		}
 		file, _ := whole.Get(path)
 		var hasCR bool
@@ -241,6 +242,11 @@ func (s *Snapshot) identify(ctx context.Context, store *Store, whole *Tree, path
 		return updates, nil
 	}
 	err := s.withFiles(store, append(rules, asked...), func(git gitCommand) error {
+		if filtered {
+			if err := linkTheRest(git.dir, s.Repo.Root); err != nil {
+				return err
+			}
+		}
 		blobs, err := hashConverted(ctx, git, ChangedPaths(asked))
 		for i, blob := range blobs {
 			asked[i].New.Blob = blob
@@ -248,4 +254,24 @@ func (s *Snapshot) identify(ctx context.Context, store *Store, whole *Tree, path
 		return err
 	})
 	return append(updates, asked...), err
+}
+
+// linkTheRest fills a temporary working tree with links to the user's other
+// files, since a filter's program may be among them.
+func linkTheRest(dir, users string) error {
+	entries, _ := os.ReadDir(users) // the folder may be new
+	for _, e := range entries {
+		var err error
+		switch path := filepath.Join(dir, e.Name()); {
+		case e.Name() == ".git" || e.Name() == attributesFile:
+		case lstat(path).isFolder():
+			err = linkTheRest(path, filepath.Join(users, e.Name()))
+		case lstat(path) == stat{}:
+			err = os.Symlink(filepath.Join(users, e.Name()), path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -154,7 +154,7 @@ func (s *Snapshot) Save(ctx context.Context, store *Store) error {
 		}
 	}
 	if err := store.copyObjects(ctx, s.Repo.git(), sparse); err != nil {
-		return err
+		return fmt.Errorf("cannot get the project's files that your sparse checkout leaves out, such as %s: %w", sparse[0].Path, err)
 	}
 	if err := store.importFiles(ctx, s.Repo.Root, onDisk); err != nil {
 		return err

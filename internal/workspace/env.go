@@ -45,9 +45,12 @@ func (c *Checkout) redirect(value string) string {
 	if !strings.Contains(value, "/") {
 		return value
 	}
-	parts := strings.Split(value, ":")
+	// The tree's own path may hold the colon that separates a list's entries.
+	root := c.pool.Snapshot.Repo.Root
+	parts := strings.Split(strings.ReplaceAll(value, root, strings.ReplaceAll(root, ":", "\x00")), ":")
 	for i, part := range parts {
-		if rest, ok := c.pool.inUsersTree(part); ok {
+		parts[i] = strings.ReplaceAll(part, "\x00", ":")
+		if rest, ok := c.pool.inUsersTree(parts[i]); ok {
 			parts[i] = filepath.Join(c.slot.top, rest)
 		}
 	}
@@ -76,7 +79,7 @@ func (p *Pool) inUsersTree(path string) (rest string, ok bool) {
 		return "", false
 	}
 	// Where the home folder is in the repository, so are caches and tools.
-	if _, homeInside := below(r.Root, os.Getenv("HOME")); homeInside {
+	if holdsHome(r.Root) {
 		whole := p.Snapshot.Whole(p.Snapshot.Project)
 		return rest, rest == "" || whole.Has(rest) || whole.Sub(rest) != nil
 	}
