@@ -69,8 +69,9 @@ func (r *run) refine(ctx context.Context, steps []string) error {
 	old, _ := tip.Get(r.project.File)
 	tip = tip.With([]repo.Change{{Path: r.project.File, Old: old, New: source}})
 	r.line.current.Store(tip)
-	r.project = refined.Project
-	r.planner.Replace(r.project, tip)
+	if err := r.replace(refined.Project, tip); err != nil {
+		return err
+	}
 
 	var plans []planner.StepPlan
 	for _, name := range steps {

@@ -49,6 +49,8 @@ func (r *run) finish(ctx context.Context, fault error) (*Result, error) {
 		e.Message = fmt.Sprintf("The run has used its %s. Raise `time` in the budget block to go on with it, or start another run.", r.budget.Time)
 	case paused != nil:
 		e.Status, e.Message, e.Next = journal.Paused, cmp.Or(r.awaitingApproval(), paused.message), paused.next
+	default:
+		e.Next = r.unreadResults()
 	}
 	e.Open = r.command == "apply" && (fault != nil || stopped != nil || paused != nil || r.leavesEarlierWork())
 	r.leaveWord(e)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"harness.example/harness/internal/finding"
@@ -138,6 +139,20 @@ func (t *task) resultAsIs(ctx context.Context) (failed *finding.Layer, err error
 	}
 	failed, _, err = t.admitResult(&candidate{base: t.base, tree: t.base})
 	return failed, err
+}
+
+// unreadResults gives the commands that print the new results which are meant
+// for people, since no step reads them.
+func (r *run) unreadResults() (next []string) {
+	const most = 3
+	for _, name := range r.order {
+		if step := r.project.Step(name); step != nil && step.Result != nil && !step.Result.Read && r.states[name].outcome == journal.Built {
+			if command := "harness result " + shellWord(step.Block); len(next) < most && !slices.Contains(next, command) {
+				next = append(next, command)
+			}
+		}
+	}
+	return next
 }
 
 func unknownLayer(step *lang.Step) *finding.Layer {

@@ -39,8 +39,7 @@ func (t *task) rules() verifiers.Rules {
 			if workspace.Outside(path) {
 				return false
 			}
-			_, isSource := slices.BinarySearch(t.project.Sources, path)
-			return isSource || t.planner.Graph.IsOwnFile(path) || anyMatch(protect, path) || snapshot.InSubmodule(path) || hidden != nil && hidden(path)
+			return t.project.IsSource(path) || t.planner.Graph.IsOwnFile(path) || anyMatch(protect, path) || snapshot.InSubmodule(path) || hidden != nil && hidden(path)
 		},
 	}
 }

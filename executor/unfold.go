@@ -29,11 +29,9 @@ func (r *run) reload(loadedFrom *repo.Tree) (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if err := r.planner.Replace(project, tip); err != nil {
+	if err := r.replace(project, tip); err != nil {
 		return false, err
 	}
-	r.project = r.planner.Graph.Project
-	r.verifier.Replace(r.project)
 	var change journal.Start
 	var known []planner.StepPlan
 	r.order = slices.DeleteFunc(r.order, func(name string) bool {
@@ -53,6 +51,14 @@ func (r *run) reload(loadedFrom *repo.Tree) (changed bool, err error) {
 		return false, err
 	}
 	return !reflect.DeepEqual(r.project.Steps, old.Steps) || !reflect.DeepEqual(r.project.Facts(), old.Facts()), r.planner.Unfit
+}
+
+// replace goes on with another project, and all that facts make known of it.
+func (r *run) replace(project *lang.Project, tip *repo.Tree) error {
+	err := r.planner.Replace(project, tip)
+	r.project = r.planner.Graph.Project
+	r.verifier.Replace(r.project)
+	return err
 }
 
 // named returns the steps that the command line means by now. An instance may

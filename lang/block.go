@@ -79,12 +79,8 @@ func (l *loader) shape(spec *blockSpec, body *hclsyntax.Body) *block {
 	b := &block{spec: spec, attrs: make([]*attribute, 0, len(body.Attributes))}
 	for name, syntax := range body.Attributes {
 		a := &attribute{spec: spec.attr(name), syntax: syntax}
-		if spec.form == freeform {
+		if spec.form == freeform || spec.name == "module" && a.spec == nil {
 			a.spec = &attrSpec{name: name, typ: anything("any")}
-		}
-		if l.refusePlanned(spec.name, name, syntax.NameRange) {
-			b.damaged = true
-			continue
 		}
 		if a.spec == nil {
 			l.errorf(syntax.NameRange, "Unknown attribute", "%s has no attribute `%s`. %s", describe(spec), name, misplaced(spec, name))
@@ -113,7 +109,11 @@ func (l *loader) shape(spec *blockSpec, body *hclsyntax.Body) *block {
 			if child.spec.form == single {
 				fix = "Merge the two."
 			}
-			l.errorf(child.at, "Duplicate "+syntax.Type, "%s is already declared on line %d. %s", child.title(), earlier.at.Start.Line, fix)
+			where := fmt.Sprint("on line ", earlier.at.Start.Line)
+			if earlier.at.Filename != child.at.Filename {
+				where += " of " + earlier.at.Filename
+			}
+			l.errorf(child.at, "Duplicate "+syntax.Type, "%s is already declared %s. %s", child.title(), where, fix)
 			continue
 		}
 		seen[key] = child
@@ -125,8 +125,6 @@ func (l *loader) shape(spec *blockSpec, body *hclsyntax.Body) *block {
 func (l *loader) shapeBlock(parent *blockSpec, syntax *hclsyntax.Block) *block {
 	spec, at := parent.block(syntax.Type), syntax.DefRange()
 	switch {
-	case l.refusePlanned(parent.name, syntax.Type, syntax.TypeRange):
-		return nil
 	case spec == nil:
 		l.errorf(syntax.TypeRange, "Unknown block", "%s has no block `%s`. %s", describe(parent), syntax.Type, misplaced(parent, syntax.Type))
 		return nil

@@ -78,17 +78,3 @@ func TestTextDoesNotCountAsNesting(t *testing.T) {
 	load(t, "# "+brackets+"\n/* "+brackets+" */\nlocals {\n a = \"\\\""+brackets+"\"\n b = <<-E\n\""+brackets+"\n  E\n"+
 		" c = \""+strings.Repeat("%{if true}x%{endif}", 300)+"\"\n d = "+strings.Repeat("[", 190)+strings.Repeat("]", 190)+"\n}\n")
 }
-
-func TestPlannedFeaturesAreRefused(t *testing.T) {
-	for key := range planned() {
-		block, name, nested := strings.Cut(key, ".")
-		switch {
-		case !nested:
-			refusal(t, key+` "x" {}`, "Not supported yet")
-		case schema().block(block).form == named:
-			refusal(t, block+` "x" { `+name+` = 1 }`, "Not supported yet")
-		default:
-			refusal(t, block+` { `+name+` = 1 }`, "Not supported yet")
-		}
-	}
-}

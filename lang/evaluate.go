@@ -10,7 +10,16 @@ import (
 // A symbol is what an expression can refer to, such as var.model or step.store.
 type symbol struct{ kind, name string }
 
-func (s symbol) String() string { return s.kind + "." + s.name }
+// String is the symbol as it is written in its module.
+func (s symbol) String() string {
+	_, own := splitModule(s.name)
+	return s.kind + "." + own
+}
+
+func (s symbol) withModule() string {
+	prefix, _ := splitModule(s.name)
+	return prefix + s.String()
+}
 
 // symbolOf returns what a reference starts with. The name is empty if it has none.
 func symbolOf(ref hcl.Traversal) symbol { return symbol{ref.RootName(), keyAt(ref, 1)} }
@@ -194,7 +203,7 @@ func (v view) value(a *attribute) cty.Value {
 
 func isScope(kind string) bool {
 	switch kind {
-	case "var", "local", "step", "agent", "verifier", "rubric", "requirement":
+	case "var", "local", "step", "agent", "verifier", "rubric", "requirement", "module", "path":
 		return true
 	}
 	return false
@@ -212,13 +221,14 @@ func (v view) lookUp(s symbol, ref hcl.Traversal) cty.Value {
 		return *v.each
 	case s.kind == "each":
 		v.errorf(at, "No `each` here", "`each` exists only within a step that has `for_each`.")
-	case v.refusePlanned("", s.kind, at):
 	case !isScope(s.kind):
 		v.errorf(at, "Unknown name", "`%s` means nothing here. %s", s.kind, v.explainBareName(s.kind, at))
 	case s.name == "":
 		v.errorf(at, "Incomplete reference", "Name one directly, as in `%s.NAME`.", s.kind)
 	case v.declared[s]:
 		v.errorf(at, "Not available here", "`%s` is not known yet. A variable's default refers to nothing, its validation only to variables, and only steps depend on steps.", s)
+	case s.kind == "module" && strings.Count(s.String(), ".") > 1:
+		v.errorf(at, "Unknown output", "`%s` is not declared. %s", s, v.suggestSymbol(s))
 	default:
 		v.errorf(at, "Unknown "+strings.Replace(s.kind, "var", "variable", 1), "`%s` is not declared. %s", s, v.suggestSymbol(s))
 	}
@@ -246,10 +256,11 @@ func (l *loader) suggestSymbol(s symbol) string {
 		return ""
 	}
 	var names []string
+	module, given := splitModule(s.name)
 	for other := range l.declared {
-		if other.kind == s.kind {
-			names = append(names, other.name)
+		if prefix, own := splitModule(other.name); other.kind == s.kind && prefix == module {
+			names = append(names, own)
 		}
 	}
-	return suggest(s.name, names)
+	return suggest(given, names)
 }

@@ -78,6 +78,7 @@ func (v view) found(d *declaration) map[string]cty.Value {
 			}
 		}
 	}
+	v.project.FanOuts = union(v.project.FanOuts, []string{label})
 	d.found = &Set{Over: patterns, Keys: slices.Sorted(maps.Keys(items))}
 	return items
 }

@@ -17,6 +17,9 @@ type declaration struct {
 	step   *block // with defaults
 	local  *attribute
 
+	variable *block  // set if the local is a module's variable
+	outputOf *module // or its output
+
 	steps    map[stepReference]bool // referred to outside `needs`, also through locals
 	needed   map[stepReference]bool // referred to in `needs`
 	referred bool
@@ -41,6 +44,9 @@ func (d *declaration) references(visit func(a *attribute, ref hcl.Traversal)) {
 	if b == nil {
 		b = &block{attrs: []*attribute{d.local}}
 	}
+	if d.outputOf != nil {
+		b.attrs = append(b.attrs, d.outputOf.gates...)
+	}
 	b.walk(func(a *attribute) {
 		for _, ref := range a.refs {
 			visit(a, ref)
@@ -52,10 +58,10 @@ func (d *declaration) references(visit func(a *attribute, ref hcl.Traversal)) {
 func (l *loader) orderDeclarations(root *block) []*declaration {
 	all := map[symbol]*declaration{}
 	l.declarations = all
-	defaults := root.first("defaults")
+	l.declareModules()
 	for _, b := range root.all("step") {
 		s := symbol{"step", b.label}
-		all[s] = &declaration{symbol: s, step: withDefaults(b, defaults)}
+		all[s] = &declaration{symbol: s, step: l.moduleOf(b.label).complete(b)}
 	}
 	for _, b := range root.all("locals") {
 		for _, a := range b.attrs {
@@ -141,7 +147,7 @@ func (l *loader) reportCycle(component []symbol, all map[symbol]*declaration) {
 	for _, s := range component {
 		members[s], all[s].cyclic, l.values[s] = true, true, cty.DynamicVal
 	}
-	start := slices.MinFunc(component, func(a, b symbol) int { return strings.Compare(a.String(), b.String()) })
+	start := slices.MinFunc(component, func(a, b symbol) int { return strings.Compare(a.withModule(), b.withModule()) })
 	arrivals := map[symbol]arrival{}
 	for queue := []symbol{start}; len(queue) > 0; queue = queue[1:] {
 		all[queue[0]].references(func(_ *attribute, ref hcl.Traversal) {
@@ -151,19 +157,13 @@ func (l *loader) reportCycle(component []symbol, all map[symbol]*declaration) {
 			}
 		})
 	}
-	names, last := []string{start.String()}, arrivals[start]
+	names, last := []string{start.withModule()}, arrivals[start]
 	for ; last.from != start; last = arrivals[last.from] {
-		names = append(names, last.from.String())
+		names = append(names, last.from.withModule())
 	}
-	names = append(names, start.String())
+	names = append(names, start.withModule())
 	slices.Reverse(names)
 	l.errorf(last.at, "Dependency cycle", "%s. Each waits for the next; remove one of these references.", strings.Join(names, " -> "))
-}
-
-func (l *loader) loadLocal(d *declaration) {
-	if value := l.view(nil).value(d.local); !d.cyclic {
-		l.values[d.symbol], d.fromResults = value, l.readsResults(d.local)
-	}
 }
 
 // sortSteps puts each step after its needs, and otherwise by name. It reports

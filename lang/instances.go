@@ -12,9 +12,15 @@ import (
 func (l *loader) loadStep(d *declaration) bool {
 	v, label := l.view(d.step), d.step.label
 	items := map[string]cty.Value{"": cty.NilVal}
-	fansOut := v.has("for_each")
-	if fansOut {
-		items, d.keyed = v.found(d), l.readsResults(d.step.attr("for_each"))
+	forEach, off := d.step.attr("for_each"), false
+	if d.keyed = forEach != nil && l.readsResults(forEach); d.keyed {
+		off, _ = v.switchedOff(d.step.attrs) // then the result may be null, or make no sense
+	}
+	fansOut := d.keyed || v.has("for_each")
+	if off || d.keyed && !v.has("for_each") {
+		clear(items)
+	} else if fansOut {
+		items = v.found(d)
 	}
 	if len(l.project.Steps)+len(items) > maxSteps {
 		l.errorf(v.at("for_each"), "Past a limit", "The limit is 100,000 steps.")
@@ -29,7 +35,10 @@ func (l *loader) loadStep(d *declaration) bool {
 		names = append(names, s.Name)
 		l.project.Steps, l.project.byName[s.Name], l.origins[s] = append(l.project.Steps, s), s, d.step
 	}
-	if v.result("for_each").unknown {
+	if off {
+		v.each = new(cty.DynamicVal)
+		add(v.spare(d, label))
+	} else if v.result("for_each").unknown {
 		v.each = new(cty.DynamicVal)
 		v.step(label, result) // for its errors
 		add(v.standIn(d, label, Unknown))
@@ -67,17 +76,8 @@ func (l *loader) loadStep(d *declaration) bool {
 func instanceName(label, key string) string { return label + "[" + strconv.Quote(key) + "]" }
 
 func (v view) instance(d *declaration, name string, result *Result, implied []string) *Step {
-	for _, a := range v.block.attrs {
-		if a.spec.name == "when" && v.evaluate(a).value == false {
-			// The rest may make no sense now, as result[0] does of an empty list.
-			v.block.walk(func(a *attribute) {
-				for _, ref := range a.refs {
-					v.lookUp(symbolOf(ref), ref)
-				}
-				a.spared = true
-			})
-			return v.standIn(d, name, Off)
-		}
+	if off, _ := v.switchedOff(v.block.attrs); off {
+		return v.spare(d, name)
 	}
 	s := v.step(name, result)
 	s.Needs, s.Found = implied, d.found
@@ -94,6 +94,18 @@ func (v view) instance(d *declaration, name string, result *Result, implied []st
 	}
 	s.Given = v.given(d, s)
 	return s
+}
+
+// spare makes a step that is switched off. Only its references are checked: the
+// rest may make no sense now, as result[0] does of an empty list.
+func (v view) spare(d *declaration, name string) *Step {
+	v.block.walk(func(a *attribute) {
+		for _, ref := range a.refs {
+			v.lookUp(symbolOf(ref), ref)
+		}
+		a.spared = true
+	})
+	return v.standIn(d, name, Off)
 }
 
 // standIn makes a step that only keeps a place in the graph. It needs all that

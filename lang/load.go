@@ -55,7 +55,10 @@ type loader struct {
 	request
 	tree    *tree
 	project *Project
-	planned map[string]string
+
+	modules     map[string]*module // by prefix
+	neededWhole map[string]bool    // the prefixes of those that are referred to as module.NAME
+	parsed      int                // bytes
 
 	declared  map[symbol]bool
 	values    map[symbol]cty.Value // those that are evaluated so far
@@ -93,7 +96,7 @@ func Load(o Options) (*Project, error) {
 		if err != nil {
 			return nil, singleError("Cannot read a variable file", fmt.Sprintf("%s: %v.", name, withoutPath(err)))
 		}
-		r.varFiles = append(r.varFiles, varFile{name, data})
+		r.varFiles = append(r.varFiles, varFile{name, data, pathsWithin(r.dir, inDir(name))})
 	}
 	if o.Cache && o.FS == nil && o.Files == nil {
 		return r.loadCached()
@@ -109,24 +112,29 @@ func (p *Project) Reload(fsys fs.FS, files func() ([]string, error)) (*Project, 
 	return r.load(fsys, files)
 }
 
-func (r request) load(fsys fs.FS, files func() ([]string, error)) (*Project, error) {
+func (r request) newLoader(fsys fs.FS, files func() ([]string, error)) *loader {
 	l := &loader{
-		request:   r,
-		tree:      newTree(r.dir, r.file, fsys, files),
-		project:   &Project{Dir: r.dir, File: r.file, request: r, byName: map[string]*Step{}},
-		planned:   planned(),
-		declared:  map[symbol]bool{},
-		values:    map[symbol]cty.Value{},
-		agents:    map[string]*Agent{},
-		verifiers: map[string]layers{},
-		rubrics:   map[string]*Rubric{},
-		instances: map[string][]string{},
-		origins:   map[*Step]*block{},
-		leaks:     map[escaping]bool{},
+		request:     r,
+		tree:        newTree(r.dir, r.file, fsys, files),
+		project:     &Project{Dir: r.dir, File: r.file, request: r, byName: map[string]*Step{}},
+		modules:     map[string]*module{},
+		neededWhole: map[string]bool{},
+		declared:    map[symbol]bool{},
+		values:      map[symbol]cty.Value{},
+		agents:      map[string]*Agent{},
+		verifiers:   map[string]layers{},
+		rubrics:     map[string]*Rubric{},
+		instances:   map[string][]string{},
+		origins:     map[*Step]*block{},
+		leaks:       map[escaping]bool{},
 	}
 	l.project.request.fsys, l.project.request.files = l.tree.fsys, l.tree.list
 	l.context = &hcl.EvalContext{Functions: functions(l.tree), Variables: map[string]cty.Value{}}
+	return l
+}
 
+func (r request) load(fsys fs.FS, files func() ([]string, error)) (*Project, error) {
+	l := r.newLoader(fsys, files)
 	src, err := readRegular(l.tree.fsys, r.file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, singleError(fmt.Sprintf("No %s in %s", r.file, r.dir),
@@ -134,8 +142,8 @@ func (r request) load(fsys fs.FS, files func() ([]string, error)) (*Project, err
 	} else if err != nil {
 		return nil, singleError("Cannot read "+r.file, fmt.Sprintf("%s: %v.", filepath.Join(r.dir, r.file), withoutPath(err)))
 	}
-	if body := l.parseSource(r.file, src); body != nil {
-		l.build(l.shape(schema(), body))
+	if root := l.assemble(src); root != nil {
+		l.build(root)
 	}
 	diagnostics := l.finish()
 	if l.failed {
@@ -173,7 +181,7 @@ func (l *loader) build(root *block) {
 			l.loadLocal(d)
 		}
 	}
-	l.view(root.first("defaults")).evaluateUnused()
+	l.finishModules()
 	l.loadRequirements(root.all("requirement"))
 	if l.project.sortSteps() {
 		l.checkOverlaps()

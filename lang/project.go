@@ -20,11 +20,13 @@ type Project struct {
 	// Steps holds every instance, each after all that it needs; ties go by name.
 	Steps []*Step
 
-	// Sources are the files whose content loading read, File included, sorted.
-	// They are protected from every step.
+	// Sources are the files whose content loading read, File and variable files
+	// among them, sorted. They are protected from every step.
 	Sources []string
 	// Filesets are the patterns, relative to Dir, that fileset() was asked for.
 	Filesets []string
+	// FanOuts are the blocks whose for_each is taken from files or results, sorted.
+	FanOuts []string
 	// Secrets are the values of sensitive variables, to be masked in all output.
 	Secrets []string
 
@@ -33,7 +35,8 @@ type Project struct {
 	request     request
 	fingerprint string
 	byName      map[string]*Step
-	instances   map[string][]string // by block
+	instances   map[string][]string // by block, and by module
+	includes    []string            // the patterns in `include`
 }
 
 // LockFile is the name of the project's lock within Dir.

@@ -25,9 +25,6 @@ func TestReferenceIsCurrent(t *testing.T) {
 		writeReference(&b, spec, "", described)
 	}
 	fmt.Fprintf(&b, "\n### All functions\n\n%s.\n", codeList(slices.Sorted(maps.Keys(functions(nil)))))
-	if keys := slices.Sorted(maps.Keys(planned())); len(keys) > 0 {
-		fmt.Fprintf(&b, "\n### Not supported yet\n\nThese are refused: %s.\n", codeList(keys))
-	}
 	golden(t, page, manual+referenceMark+b.String())
 }
 
@@ -54,9 +51,6 @@ func writeReference(b *strings.Builder, spec *blockSpec, parent string, describe
 		b.WriteString("\n| Attribute | Type | Default | Meaning |\n|---|---|---|---|\n")
 	}
 	for _, a := range spec.attrs {
-		if planned()[spec.name+"."+a.name] != "" {
-			continue
-		}
 		doc := a.doc
 		if backends := a.backends(spec); backends != nil {
 			doc += " Only for " + codeList(backends) + "."

@@ -128,7 +128,9 @@ var schema = sync.OnceValue(func() *blockSpec {
 		{"attempts", count(1), int64(3), "Attempts by a generator. A command step has one."},
 	}, nil}}}
 
-	return &blockSpec{blocks: []*blockSpec{
+	include := attrSpec{"include", texts(), nil, "Files, or globs of them, whose blocks count as if they stood in this one."}
+
+	return &blockSpec{attrs: []attrSpec{include}, blocks: []*blockSpec{
 		{"harness", "Settings for the project.", single, []attrSpec{
 			{"parallelism", count(1), int64(4), "How many steps run at once."},
 			{"shell", program(), []string{"sh", "-ec"}, "What runs commands. The command is one more argument."},
@@ -208,6 +210,17 @@ var schema = sync.OnceValue(func() *blockSpec {
 		}, nil},
 
 		step,
+
+		{"module", "One use of a [module](composition.md#modules). Any other attribute sets one of its variables.", named, []attrSpec{
+			{"source", text(), required{}, "Its file, or a folder that holds a Harnessfile, relative to this file."},
+			{"needs", references("step"), nil, "Steps that must pass before any of its own."},
+			{"when", public(boolean()), true, "If false, all its steps are switched off, and its outputs are null."},
+		}, nil},
+
+		{"output", "In a module: a value for the file that uses it, read there as `module.NAME.OUTPUT`.", named, []attrSpec{
+			{"value", anything("any"), required{}, "Any expression. Reading it makes an edge to the steps that it refers to."},
+			{"description", text(), nil, "For people."},
+		}, nil},
 
 		{"defaults", "Any attribute or block of a step. A step's own replaces it, but `protect` adds.", single, step.attrs, step.blocks},
 	}}

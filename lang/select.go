@@ -12,6 +12,12 @@ import (
 // Step returns the instance of that name, or nil.
 func (p *Project) Step(name string) *Step { return p.byName[name] }
 
+// HasBlock reports whether a step block has that name, even one with no instances.
+func (p *Project) HasBlock(name string) bool {
+	_, found := p.instances[name]
+	return found
+}
+
 // Select returns the steps that are named, and those with all that they need,
 // both in the order of p.Steps. A block's name means all of its instances, and
 // no name means every step. Since shells eat quotes, NAME[key] is NAME["key"].
@@ -57,7 +63,7 @@ func (p *Project) resolve(name string) (instances []string, found bool) {
 		return instances, true
 	}
 	if label, key, ok := strings.Cut(name, "["); ok && p.byName[name] == nil && strings.HasSuffix(key, "]") {
-		if block := p.byName[label]; block != nil && block.Kind == Unknown {
+		if block := p.byName[label]; block != nil && block.IsStandIn() {
 			return []string{label}, true
 		}
 		name = instanceName(label, strings.TrimSuffix(key, "]"))

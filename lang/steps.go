@@ -3,6 +3,7 @@ package lang
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -17,10 +18,16 @@ func withDefaults(step, defaults *block) *block {
 	merged.attrs, merged.blocks = slices.Clip(step.attrs), slices.Clip(step.blocks)
 	merged.damaged = step.damaged || defaults.damaged
 	builds := step.attr("prompt") != nil || step.attr("run") != nil
+	namesStep := func(ref hcl.Traversal) bool {
+		s := symbolOf(ref)
+		prefix, own := splitModule(s.name)
+		module, _, _ := strings.Cut(own, ".")
+		return s == symbol{"step", step.label} || s.kind == "module" && strings.HasPrefix(step.label, prefix+"module."+module+".")
+	}
 	for _, a := range defaults.attrs {
 		switch name := a.spec.name; {
 		case (name == "prompt" || name == "run") && builds:
-		case name == "needs" && slices.ContainsFunc(a.refs, func(t hcl.Traversal) bool { return symbolOf(t) == symbol{"step", step.label} }):
+		case name == "needs" && slices.ContainsFunc(a.refs, namesStep):
 		case name == "result" && !builds && defaults.attr("prompt") == nil && defaults.attr("run") == nil:
 		case name == "protect" || step.attr(name) == nil:
 			merged.attrs = append(merged.attrs, a)

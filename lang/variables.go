@@ -3,6 +3,7 @@ package lang
 import (
 	"maps"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -18,8 +19,22 @@ const envPrefix = "HARNESS_VAR_"
 type sensitive struct{}
 
 type varFile struct {
-	name string
-	data []byte
+	name  string
+	data  []byte
+	paths []string // in the project, if it lies there
+}
+
+// pathsWithin returns a file's path in dir: as it was named, and with its links followed.
+func pathsWithin(dir, name string) (paths []string) {
+	name, _ = filepath.Abs(name)
+	realDir, _ := filepath.EvalSymlinks(dir)
+	realName, _ := filepath.EvalSymlinks(name)
+	for _, pair := range [][2]string{{dir, name}, {realDir, name}, {realDir, realName}} {
+		if rel, err := filepath.Rel(pair[0], pair[1]); err == nil && filepath.IsLocal(rel) {
+			paths = append(paths, rel)
+		}
+	}
+	return paths
 }
 
 // readVarFile also takes a pipe, so that secrets need not be on disk.
@@ -46,6 +61,11 @@ func variablesIn(env []string) map[string]string {
 func (l *loader) loadVariables(blocks []*block) {
 	fromFiles := map[string]*hclsyntax.Attribute{}
 	for _, file := range l.varFiles {
+		for _, name := range file.paths {
+			if target, err := l.tree.follow(name); err == nil {
+				l.tree.sources[target] = true
+			}
+		}
 		if body := l.parse(file.name, file.data); body != nil {
 			for _, b := range body.Blocks {
 				l.errorf(b.DefRange(), "Block in a variable file", "A variable file holds only lines such as `name = \"value\"`.")
@@ -78,13 +98,7 @@ func (l *loader) loadVariables(blocks []*block) {
 }
 
 func (v view) variable(fromFile *hclsyntax.Attribute) cty.Value {
-	name, want := v.block.label, cty.DynamicPseudoType
-	var optional *typeexpr.Defaults
-	if a := v.block.attr("type"); a != nil {
-		var diagnostics hcl.Diagnostics
-		want, optional, diagnostics = typeexpr.TypeConstraintWithDefaults(a.syntax.Expr)
-		v.addHCL(diagnostics)
-	}
+	name, want := v.block.label, v.declaredType().Type
 	secret, description := get[bool](v, "sensitive"), get[string](v, "description")
 
 	value, origin, at := cty.NilVal, "", v.block.at
@@ -108,12 +122,29 @@ func (v view) variable(fromFile *hclsyntax.Attribute) cty.Value {
 		}
 		return cty.DynamicVal
 	}
+	return v.typed(value, origin, at)
+}
+
+func (v view) declaredType() shape {
+	a := v.block.attr("type")
+	if a == nil {
+		return shape{cty.DynamicPseudoType, nil}
+	}
+	want, optional, diagnostics := typeexpr.TypeConstraintWithDefaults(a.syntax.Expr)
+	v.addHCL(diagnostics)
+	return shape{want, optional}
+}
+
+// typed holds a value to its variable's type, and marks it if it is sensitive.
+func (v view) typed(value cty.Value, origin string, at hcl.Range) cty.Value {
+	name, declared, secret := v.block.label, v.declaredType(), get[bool](v, "sensitive")
 	if secret {
 		v.keepSecret(value)
 	}
-	if optional != nil && !value.IsNull() {
-		value = optional.Apply(value)
+	if declared.defaults != nil && !value.IsNull() {
+		value = declared.defaults.Apply(value)
 	}
+	want := declared.Type
 	value, err := convert.Convert(value, want)
 	if err != nil {
 		v.errorf(at, "Invalid variable", "%s does not fit `%s`, whose type is %s: %v.", origin, name, typeexpr.TypeString(want), err)
@@ -164,6 +195,7 @@ func (l *loader) keepSecret(value cty.Value) {
 
 // textsIn lists the strings and numbers in a value.
 func textsIn(value cty.Value) (found []string) {
+	value, _ = value.UnmarkDeep()
 	for _, part := range cty.DeepValues(value) {
 		if text, ok := as(part, cty.String); ok && text.IsKnown() && part.Type() != cty.Bool && text.AsString() != "" {
 			found = append(found, text.AsString())

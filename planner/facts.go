@@ -45,6 +45,7 @@ func dependsOnFacts(project *lang.Project) bool {
 func (p *Planner) resolve(project *lang.Project, tree *repo.Tree, lines []*lockfile.Record) error {
 	facts := recordedFacts(lines)
 	p.Unfit = nil
+	anyMoved := false
 	for range longestChain {
 		if !reflect.DeepEqual(facts, project.Facts()) {
 			next, err := project.Knowing(facts)
@@ -57,8 +58,11 @@ func (p *Planner) resolve(project *lang.Project, tree *repo.Tree, lines []*lockf
 			project = next
 		}
 		p.adopt(project, tree, lines)
+		p.records.changed = p.records.changed || anyMoved
 		results := p.readResults(tree)
-		if maps.Equal(results, facts.Results) {
+		if moved := followMovedBlock(project, lines); moved != nil {
+			lines, facts, anyMoved = moved, recordedFacts(moved), true
+		} else if maps.Equal(results, facts.Results) {
 			return nil
 		}
 		facts.Results = results
@@ -93,7 +97,7 @@ func recordedFacts(lines []*lockfile.Record) (facts lang.Facts) {
 		}
 	}
 	for _, line := range lines {
-		if block, _, _ := strings.Cut(line.Step, "["); facts.Sets[block].Keys != nil {
+		if facts.Sets[blockOf(line.Step)].Keys != nil {
 			put(&facts.Done, line.Step, true)
 		}
 	}
@@ -216,9 +220,8 @@ func (r *records) fixSet(step *lang.Step) {
 // isResting reports whether a record is kept for a step that cannot claim it
 // now: one that is switched off or not yet known, or a block's fixed set.
 func isResting(graph *dag.Graph, name string) bool {
-	block, _, _ := strings.Cut(name, "[")
 	standsIn := func(n *dag.Node) bool { return n != nil && n.Step.IsStandIn() }
-	return standsIn(graph.Node(name)) || standsIn(graph.Node(block)) || strings.HasSuffix(name, setSuffix)
+	return standsIn(graph.Node(name)) || standsIn(graph.Node(blockOf(name))) || strings.HasSuffix(name, setSuffix)
 }
 
 // standInReasons says why a step is not planned like the others.

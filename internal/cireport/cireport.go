@@ -37,7 +37,7 @@ func (r result) failed() bool { return r.Status == finding.Fail || r.Status == f
 func gather(project *lang.Project, events []journal.Event) []stepReport {
 	steps := map[string]*lang.Step{}
 	for _, step := range project.Steps {
-		steps[step.Name] = step
+		steps[step.Name], steps[step.Block] = step, step
 	}
 	warnings := map[string][]string{}
 	run := journal.Summarize(events)
@@ -50,8 +50,9 @@ func gather(project *lang.Project, events []journal.Event) []stepReport {
 	anyFailed := false
 	for _, step := range run.Steps {
 		report, explained := stepReport{name: step.Name}, false
+		block, _, _ := strings.Cut(step.Name, "[") // for an instance that only the run came to know
 		add := func(layer string, item finding.Item) {
-			r := result{layer, item, declaration(project, steps[step.Name], item)}
+			r := result{layer, item, declaration(project, cmp.Or(steps[step.Name], steps[block]), item)}
 			report.results, explained = append(report.results, r), explained || r.failed()
 		}
 		for _, attempt := range step.Attempts {

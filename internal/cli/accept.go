@@ -37,7 +37,7 @@ calls no generator; the evaluator is called where a step has something to judge.
 			}
 			if all {
 				for _, s := range project.Steps {
-					steps = append(steps, s.Name)
+					steps = append(steps, s.Block) // results and renames may give it other instances
 				}
 			}
 			return a.watch(cmd.Context(), verbose, func(listen func(journal.Event)) (*executor.Result, error) {

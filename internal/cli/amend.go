@@ -35,7 +35,7 @@ Harnessfile, keeping comments and layout. At a terminal it asks first.`,
 }
 
 func (a *app) amend(ctx context.Context, name string, yes, dryRun bool) error {
-	project, err := a.load()
+	project, err := a.loadKnown(ctx)
 	if err != nil {
 		return err
 	}

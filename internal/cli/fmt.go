@@ -17,13 +17,15 @@ func (a *app) fmtCommand() *cobra.Command {
 		Use:     "fmt [FILE...]",
 		GroupID: groupWrite,
 		Short:   "Format the Harnessfile",
-		Long:    "Rewrites the Harnessfile, or the named files, in the standard layout, and names\nthose that changed. No step runs again because of it.",
+		Long:    "Rewrites the Harnessfile with its included files and modules, or the named files,\nin the standard layout, and names those that changed. No step runs again because\nof it.",
 		RunE: func(_ *cobra.Command, files []string) error {
 			if len(files) == 0 {
 				if err := a.findHarnessfile(); err != nil {
 					return err
 				}
-				files = []string{a.file}
+				for _, part := range lang.Parts(a.harnessfile()) {
+					files = append(files, filepath.Join(filepath.Dir(a.file), part))
+				}
 			}
 			changed := []string{}
 			for _, file := range files {

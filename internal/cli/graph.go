@@ -14,8 +14,8 @@ func (a *app) graphCommand() *cobra.Command {
 		Short:             "Show the steps and what each needs",
 		Example:           "  harness graph --format dot | dot -Tsvg >graph.svg",
 		ValidArgsFunction: a.completeSteps,
-		RunE: func(_ *cobra.Command, names []string) error {
-			project, err := a.load()
+		RunE: func(cmd *cobra.Command, names []string) error {
+			project, err := a.loadKnown(cmd.Context())
 			if err != nil {
 				return err
 			}

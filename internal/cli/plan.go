@@ -22,7 +22,8 @@ runs nothing, records nothing and calls no model.
 
   + build    its agent or command will run
   ~ verify   its checks will run, and it is built only if they fail
-  ? maybe    it is up to date now, but a step that it needs will run`,
+  ? maybe    it is up to date now, but a step that it needs will run; or it is
+             known after apply, since it depends on a result`,
 		ValidArgsFunction: a.completeSteps,
 		RunE: func(cmd *cobra.Command, steps []string) error {
 			o.Steps = steps
@@ -59,7 +60,7 @@ func (a *app) plan(ctx context.Context, o planner.Options, verbose bool) (*plann
 	if err != nil {
 		return nil, err
 	}
-	a.err.Diagnostics(project.Warnings)
+	a.err.Diagnostics(plan.Project.Warnings)
 	if a.json {
 		return plan, a.out.JSON(plan)
 	}

@@ -16,6 +16,7 @@ import (
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/lang"
+	"harness.example/harness/planner"
 )
 
 // harnessfile is the absolute folder of the Harnessfile, and its name there.
@@ -73,6 +74,19 @@ func (a *app) load() (*lang.Project, error) {
 	}
 	a.warnings = project.Warnings
 	return project, nil
+}
+
+// loadKnown is load with the steps that results and earlier work have made known.
+func (a *app) loadKnown(ctx context.Context) (*lang.Project, error) {
+	project, err := a.load()
+	if err != nil {
+		return nil, err
+	}
+	known, err := planner.Resolve(ctx, project)
+	if errors.Is(err, repo.ErrNoRepository) {
+		return project, nil
+	}
+	return known, err
 }
 
 // findHarnessfile says what to do about a missing one. The error is an fs.ErrNotExist.
@@ -145,13 +159,13 @@ func attachments(runsDir string) console.Attachments {
 }
 
 // completeSteps offers the names of steps and of their blocks.
-func (a *app) completeSteps(_ *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
+func (a *app) completeSteps(cmd *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	var names []string
 	// Completion parses the flags after the root's hook has run.
 	if a.applyGlobalFlags() != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	project, err := a.load()
+	project, err := a.loadKnown(cmd.Context())
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

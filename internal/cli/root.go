@@ -44,6 +44,7 @@ func (a *app) commands() []*cobra.Command {
 
 		a.statusCommand(),
 		a.logsCommand(),
+		a.resultCommand(),
 		a.graphCommand(),
 		a.costCommand(),
 		a.reportCommand(),

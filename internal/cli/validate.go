@@ -51,6 +51,8 @@ func (a *app) validate(ctx context.Context) (*lang.Project, []lang.Diagnostic, e
 	} else if err != nil {
 		return nil, nil, err
 	}
+	project = plan.Project
+	warnings = append(warnings[:0], project.Warnings...)
 	for _, warning := range plan.Warnings {
 		warnings = append(warnings, lang.Diagnostic{Severity: "warning", Summary: warning})
 	}

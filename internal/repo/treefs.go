@@ -34,6 +34,34 @@ func (f treeFS) Open(name string) (fs.File, error) {
 	return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 }
 
+// Lstat and ReadLink let a reader see the links on the way to a file.
+func (f treeFS) Lstat(name string) (fs.FileInfo, error) {
+	folder, _, ok := f.tree.Follow(path.Dir(name), f.store.readLink)
+	resolved := join(folder, path.Base(name))
+	file, isFile := f.tree.Get(resolved)
+	switch {
+	case ok && isFile && file.Mode == Symlink:
+		return fstest.MapFS{name: {Mode: fs.ModeSymlink}}.Lstat(name)
+	case ok && (isFile || f.tree.Sub(resolved) != nil) || f.dir == "":
+		return fs.Stat(f, name)
+	}
+	return fs.Lstat(os.DirFS(f.dir), name)
+}
+
+func (f treeFS) ReadLink(name string) (string, error) {
+	folder, _, ok := f.tree.Follow(path.Dir(name), f.store.readLink)
+	resolved := join(folder, path.Base(name))
+	file, isFile := f.tree.Get(resolved)
+	switch {
+	case ok && isFile && file.Mode == Symlink:
+		target, err := f.store.ReadFile(file)
+		return string(target), err
+	case ok && (isFile || f.tree.Sub(resolved) != nil) || f.dir == "":
+		return "", &fs.PathError{Op: "readlink", Path: name, Err: fs.ErrInvalid}
+	}
+	return fs.ReadLink(os.DirFS(f.dir), name)
+}
+
 func (s *Store) readLink(_ string, link File) string {
 	target, _ := s.ReadFile(link)
 	return string(target)

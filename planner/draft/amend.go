@@ -29,11 +29,12 @@ func Amend(o lang.Options, project *lang.Project, step *lang.Step, a journal.Ame
 	case !says(criterion, a.OldExpect, a.OldRun):
 		return nil, nil, fmt.Errorf("%s has changed since the reviewer saw it, so the proposal does not apply", subject)
 	}
-	edit, err := editOf(project.Dir, project.File)
+	name := criterion.Range.File
+	edit, err := editOf(project.Dir, name)
 	if err != nil {
 		return nil, nil, err
 	}
-	file := hcledit.Parse(project.File, edit.Old)
+	file := hcledit.Parse(name, edit.Old)
 	path := ownOrDefault(file, step, "contract").In("criterion", a.Criterion)
 	for _, part := range []struct{ name, old, new string }{{"expect", a.OldExpect, a.Expect}, {"run", a.OldRun, a.Run}} {
 		if sameText(part.old, part.new) {
@@ -41,7 +42,7 @@ func Amend(o lang.Options, project *lang.Project, step *lang.Step, a journal.Ame
 		}
 		if file.Computed(path, part.name) {
 			return nil, nil, fmt.Errorf("the `%s` of %s is not a literal, but %s; change it by hand, at %s:%d",
-				part.name, subject, file.Source(path, part.name), project.File, criterion.Range.Line)
+				part.name, subject, file.Source(path, part.name), name, criterion.Range.Line)
 		}
 		file.Set(path, part.name, hclgen.Prose(part.new))
 	}
@@ -49,7 +50,7 @@ func Amend(o lang.Options, project *lang.Project, step *lang.Step, a journal.Ame
 		return nil, nil, err
 	}
 	if _, err := (Edits{edit}).load(o); err != nil {
-		return nil, nil, fmt.Errorf("the proposal would make %s invalid: %s", project.File, err.Error())
+		return nil, nil, fmt.Errorf("the proposal would make %s invalid: %s", name, err.Error())
 	}
 	for _, other := range project.Steps {
 		if c, found := criterionOf(other, a.Criterion); found && other != step && c.Range == criterion.Range {
@@ -69,7 +70,8 @@ func criterionOf(step *lang.Step, name string) (lang.Criterion, bool) {
 
 // ownOrDefault is where a step gets a block from.
 func ownOrDefault(file *hcledit.File, step *lang.Step, kind string) hcledit.Path {
-	if own := (hcledit.Path{"step", step.Block, kind, ""}); file.Has(own) {
+	label := step.Block[strings.LastIndexByte(step.Block, '.')+1:] // as it is written in its module
+	if own := (hcledit.Path{"step", label, kind, ""}); file.Has(own) {
 		return own
 	}
 	return hcledit.Path{"defaults", "", kind, ""}

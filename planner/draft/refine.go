@@ -25,6 +25,10 @@ func (d *Draft) aimAt(names []string) (err error) {
 		switch {
 		case s.Kind == lang.CommandStep:
 			return fmt.Errorf("step %s runs a command, so it has no agent's contract to negotiate", s.Name)
+		case s.IsStandIn():
+			return fmt.Errorf("step %s is switched off, or not known until a result is; edit it by hand", s.Name)
+		case s.Range.File != d.Project.File:
+			return fmt.Errorf("step %s is in %s, and only %s is refined; edit it by hand", s.Name, s.Range.File, d.Project.File)
 		case s.Name != s.Block || !file.Has(stepPath(s.Block)):
 			return fmt.Errorf("step %s shares its block with others, which a refinement would change too; edit it by hand", s.Name)
 		case file.Has(contract) && contract[0] == "defaults":

@@ -50,7 +50,7 @@ func arguments(req agent.Request, env driver.Env) ([]string, error) {
 			`{command="/bin/sh",args=[%s],env_vars=%s,required=true,startup_timeout_sec=60,default_tools_approval_mode="approve"}`,
 			toml(launcher), toml(env.Named(""))))
 	}
-	if len(req.Schema) > 0 {
+	if fitsStrictMode(req.Schema) {
 		schema, err := strictSchema(req.Schema)
 		if err != nil {
 			return nil, err

@@ -108,12 +108,12 @@ func (b Backend) Call(ctx context.Context, req agent.Request, watch agent.Watche
 	exit := s.call.Run(ctx, driver.Program{
 		Argv:  append(profile.Program, args...),
 		Env:   env,
-		Stdin: req.Prompt,
+		Stdin: promptOf(req),
 		Idle:  driver.DefaultIdle,
 		Line:  s.read,
 		Poll:  s.poll,
 	})
-	if len(req.Schema) > 0 {
+	if fitsStrictMode(req.Schema) {
 		s.call.Result.Answer = withoutAddedNulls(s.call.Result.Answer, req.Schema)
 	}
 	return s.call.EndCLI(s.failure(exit)), nil

@@ -5,9 +5,38 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/agent/driver"
 )
 
 type object = map[string]any
+
+// promptOf asks in words for a schema that OpenAI would refuse.
+func promptOf(req agent.Request) string {
+	if len(req.Schema) == 0 || fitsStrictMode(req.Schema) {
+		return req.Prompt
+	}
+	return driver.WithSchema(req)
+}
+
+// fitsStrictMode is false for no schema, and for one with a map or a value of any type.
+func fitsStrictMode(schema json.RawMessage) bool {
+	var root object
+	return json.Unmarshal(schema, &root) == nil && isClosed(root)
+}
+
+func isClosed(s object) bool {
+	properties, hasProperties := s["properties"].(object)
+	if len(s) == 0 || s["type"] == "object" && !hasProperties || s["type"] == "array" && s["items"] == nil {
+		return false
+	}
+	choices, _ := s["anyOf"].([]any)
+	return !slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(properties)), choices, []any{s["items"]}), func(inner any) bool {
+		child, ok := inner.(object)
+		return ok && !isClosed(child)
+	})
+}
 
 // strictSchema rewrites a schema for OpenAI's strict mode, in which Codex sends
 // it: objects are closed, and an optional field is required but may be null.

@@ -1,0 +1,2 @@
+def loose(items, per_box):
+    return items % per_box

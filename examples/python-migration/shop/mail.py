@@ -1,0 +1,2 @@
+def subject(order, name):
+    return "Order #%05d for %s" % (order, name)

@@ -1,0 +1,2 @@
+def label(cents):
+    return "$%d.%02d" % (cents // 100, cents % 100)

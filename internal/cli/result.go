@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/internal/console"
+	"harness.example/harness/lang"
+	"harness.example/harness/planner"
+)
+
+func (a *app) resultCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "result STEP",
+		GroupID: groupSee,
+		Short:   "Print a step's result as JSON",
+		Long: `Prints the result that a step has for the files as they are. For a block with
+for_each it prints an object of its instances' results, by key. It runs nothing.`,
+		Example:           "  harness result review | jq '.[].path'",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeSteps,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			project, err := a.load()
+			if err != nil {
+				return err
+			}
+			p, err := planner.Open(cmd.Context(), project)
+			if err != nil {
+				return err
+			}
+			defer p.Close()
+			result, err := resultOf(p, args[0])
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.out.JSON(map[string]any{"version": jsonVersion, "step": args[0], "result": result})
+			}
+			return a.out.JSON(result)
+		},
+	}
+}
+
+func resultOf(p *planner.Planner, name string) (any, error) {
+	steps, _, err := p.Graph.Project.Select([]string{name})
+	if err != nil {
+		return nil, err
+	}
+	byKey := map[string]json.RawMessage{}
+	for _, step := range steps {
+		value := p.Result(p.Graph.Node(step.Name), p.Snapshot.Project)
+		switch {
+		case step.Block != strings.TrimPrefix(name, "step.") && !strings.HasSuffix(name, "]"):
+			return nil, fmt.Errorf("%s is a module; name one of its steps, such as %s", name, step.Block)
+		case step.Kind == lang.Off:
+			value = "null"
+		case step.Kind != lang.Unknown && step.Result == nil:
+			return nil, fmt.Errorf("step %s declares no `result`", step.Name)
+		case value == "":
+			return nil, withNext(fmt.Errorf("step %s has no result yet for the files as they are", step.Name), "harness apply "+console.Quote(name))
+		}
+		if step.Name == step.Block || strings.HasSuffix(name, "]") {
+			return json.RawMessage(value), nil
+		}
+		key, _ := strconv.Unquote(step.Name[len(step.Block)+1 : len(step.Name)-1]) // lang quoted it
+		byKey[key] = json.RawMessage(value)
+	}
+	return byKey, nil
+}

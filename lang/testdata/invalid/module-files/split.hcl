@@ -1,0 +1,1 @@
+include = ["missing.hcl", "/etc/steps.hcl", "none/*.hcl", "part.hcl"]
