@@ -32,6 +32,10 @@ type Options struct {
 	NoRepair    bool     // fail a step whose contract broke, instead of building it
 	NewRun      bool     // do not continue an open run
 	MaxUSD      *float64 // replaces the run's budget
+	Branch      string   // start from what is committed, and commit each step to this branch
+	Propose     bool     // deliver nothing, and leave the work for the next run to replay
+	Feedback    string   // with Force: words for the named steps' agents
+	Fresh       bool     // with Force: build on files without the named steps' earlier changes
 	// Listen gets every event, in order, from one goroutine at a time.
 	Listen func(Event)
 
@@ -51,6 +55,9 @@ type Result struct {
 // in the Result; an error means that the run could not be set up or go on.
 // Cancelling ctx ends every process, and keeps what generators have made so far.
 func Apply(ctx context.Context, project *lang.Project, options Options) (*Result, error) {
+	if err := options.checkRedo(); err != nil {
+		return nil, err
+	}
 	r, err := openExclusive(ctx, "apply", project, options)
 	if err != nil {
 		return nil, err
@@ -59,8 +66,14 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 	if err := r.recoverWork(ctx); err != nil {
 		return nil, err
 	}
+	if options.NewRun {
+		r.planner.DropUnfinishedRedos()
+	}
 	plan, err := r.planner.Plan(ctx, planner.Options{Steps: options.Steps, Force: options.Force})
 	if err != nil {
+		return nil, err
+	}
+	if err := r.planRedo(ctx); err != nil {
 		return nil, err
 	}
 	hasWork := slices.ContainsFunc(plan.Steps, func(s planner.StepPlan) bool { return s.Action != planner.Skip }) || r.owesForcedWork(plan)
@@ -68,6 +81,9 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 		if err := errors.Join(r.findAgents(plan), r.prepare(ctx)); err != nil {
 			return nil, err
 		}
+	}
+	if err := r.startBranch(ctx, hasWork); err != nil {
+		return nil, err
 	}
 	if err := r.begin(plan, hasWork); err != nil {
 		return nil, err

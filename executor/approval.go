@@ -119,6 +119,9 @@ func (b *build) workIntent() string {
 // about comes back even where the step would be built anew.
 func (b *build) replayable() (*savedwork.Work, error) {
 	decision, asked := b.decision, b.state.told.work
+	if asked == "" && b.runsAgain() && !decision.Forced {
+		return b.proposedOutput()
+	}
 	if asked == "" || b.state.force {
 		return b.planner.Replayable(b.node, decision)
 	}

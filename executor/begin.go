@@ -60,7 +60,14 @@ func (r *run) begin(plan *planner.Result, keep bool) error {
 		start.Snapshot = r.line.first.String()
 	}
 	start.Steps = r.describe(plan.Steps)
+	r.describeTarget(&start)
 	r.emit(Event{Type: journal.RunStarted, Start: &start})
+	if r.command == "apply" && r.journal.Dir() != "" {
+		if err := r.planner.MarkRedos(len(start.Redo) > 0); err != nil {
+			return errors.Join(err, r.journal.Close())
+		}
+	}
+	r.warnOfTarget()
 	for _, e := range r.recovered {
 		r.emit(e)
 	}

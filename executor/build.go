@@ -48,6 +48,9 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 			b.checkout.Release()
 		}
 	}()
+	if err := b.startFresh(ctx); err != nil {
+		return ending{}, err
+	}
 	built := ending{outcome: journal.Built}
 	if landed, err := b.replay(ctx); landed || err != nil {
 		if t.state.told.work == "" { // a person who was asked about the work knows
@@ -58,7 +61,7 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 		return t.inconclusive(b.failed), nil
 	}
 	if t.step.Kind == lang.CommandStep {
-		b.start = nil
+		b.start = b.takenBack
 	} else if err := t.mayPay(); err != nil {
 		return ending{}, err
 	} else if err := b.preflight(ctx); err != nil {
@@ -144,6 +147,9 @@ func (b *build) try(ctx context.Context) (*candidate, error) {
 	if crash == nil {
 		err = b.proveAndLand(ctx, c)
 	}
+	if err == nil && b.failed != nil && b.runsAgain() {
+		err = b.keepFailedOutput(c)
+	}
 	return c, err
 }
 
@@ -161,10 +167,13 @@ func (b *build) proveAndLand(ctx context.Context, c *candidate) error {
 		return err
 	}
 	b.failed, err = b.landInTurn(ctx, c)
-	if err == nil && b.failed == nil && b.line.undelivered() != nil {
+	if err != nil || b.failed != nil {
+		return err
+	}
+	if !b.line.delivers() && !b.runsAgain() {
 		b.state.landed = c.work.Commit.ID.String()
 	}
-	return err
+	return b.retireOutput(c)
 }
 
 // rebase carries the work so far over to the tip. What conflicts there is set

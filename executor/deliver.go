@@ -71,6 +71,8 @@ func (c *candidate) replacedEdits() []string {
 	return replaced
 }
 
+func (*workingTree) seal(context.Context, *candidate) error { return nil }
+
 func (w *workingTree) replace(ctx context.Context, name string, old, text []byte) error {
 	if err := w.checkHead(ctx); err != nil {
 		return err

@@ -53,6 +53,7 @@ func (r *run) finish(ctx context.Context, fault error) (*Result, error) {
 		e.Next = r.unreadResults()
 	}
 	e.Open = r.command == "apply" && (fault != nil || stopped != nil || paused != nil || r.leavesEarlierWork())
+	r.closingWords(&e)
 	r.leaveWord(e)
 	r.emit(e)
 	closeErr := r.journal.Close()

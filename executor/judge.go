@@ -24,7 +24,7 @@ const mostCriteriaInACall = 40
 
 // judge asks the evaluator about a candidate, unless it has already seen these files.
 func (t *task) judge(ctx context.Context, c *candidate, passed []finding.Layer) ([]finding.Layer, error) {
-	if layers, known := t.planner.KnownVerdict(t.node, c.tree); known && t.command != "verify" {
+	if layers, known := t.planner.KnownVerdict(t.node, c.judgedTree()); known && t.command != "verify" {
 		for _, layer := range layers {
 			t.report(layer)
 		}
@@ -32,7 +32,7 @@ func (t *task) judge(ctx context.Context, c *candidate, passed []finding.Layer) 
 	}
 	subject := verifiers.Subject{Step: t.step, Layers: passed, Waived: t.planner.Waivers(t.node)}
 	if !c.asIs {
-		subject.Base = c.base
+		subject.Base = t.before(c.base)
 	}
 	verdicts, err := judgeTogether(ctx, c.tree, []*task{t}, []verifiers.Subject{subject})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/landings"
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/planner"
 )
@@ -37,6 +38,8 @@ type destination interface {
 	deliverFiles(ctx context.Context, c *candidate, from, to *repo.Tree) error
 	// replace swaps one of the engine's own files, such as the lock.
 	replace(ctx context.Context, name string, old, text []byte) error
+	// seal ends what belongs to one candidate, or with nil to none.
+	seal(ctx context.Context, c *candidate) error
 }
 
 func newLine(ctx context.Context, r *run) (*line, error) {
@@ -44,6 +47,7 @@ func newLine(ctx context.Context, r *run) (*line, error) {
 	l.current.Store(r.planner.Snapshot.Project)
 	head, err := r.planner.Snapshot.Repo.Head(ctx)
 	l.target = &workingTree{run: r, head: head}
+	l.chooseTarget()
 	return l, err
 }
 
@@ -53,7 +57,7 @@ func (l *line) tip() *repo.Tree { return l.current.Load() }
 func (l *line) start(runID string) (err error) {
 	p := l.run.planner
 	now := time.Now()
-	if l.first, err = p.Store.Commit(p.Snapshot.Whole(l.tip()), repo.Hash{}, "The working tree when run "+runID+" began", now); err != nil {
+	if l.first, err = p.Store.Commit(p.Snapshot.Whole(l.tip()), repo.Hash{}, landings.FirstMessage(runID, p.LockText), now); err != nil {
 		return err
 	}
 	// A run that is continued has a line for each time.
@@ -85,7 +89,7 @@ func (l *line) commit(ctx context.Context, c *candidate, tree, checked *repo.Tre
 			l.touched[owner.Step.Name] = l.touched[owner.Step.Name] || t.mayChangeFilesOf(owner)
 		}
 	}
-	pass := planner.Pass{Node: t.node, Started: c.base, Checked: checked, Judged: c.tree, Tolerated: c.tolerated}
+	pass := planner.Pass{Node: t.node, Started: c.base, Checked: checked, Judged: c.judgedTree(), Tolerated: c.tolerated}
 	if err := p.Record(pass); err != nil {
 		return err
 	}
@@ -95,6 +99,9 @@ func (l *line) commit(ctx context.Context, c *candidate, tree, checked *repo.Tre
 			return err
 		}
 		if err := errors.Join(l.writeLock(ctx), l.writeLearnings(ctx, c.work.Report)); err != nil {
+			return err
+		}
+		if err := l.target.seal(ctx, c); err != nil || l.run.options.Propose {
 			return err
 		}
 		t.emit(Event{Type: journal.StepDelivered, Files: listed(files)})
@@ -111,7 +118,13 @@ func (l *line) record(ctx context.Context, passes ...planner.Pass) error {
 			return err
 		}
 	}
-	return l.deliver(func() error { return l.writeLock(context.WithoutCancel(ctx)) })
+	return l.deliver(func() error {
+		ctx := context.WithoutCancel(ctx)
+		if err := l.writeLock(ctx); err != nil {
+			return err
+		}
+		return l.target.seal(ctx, nil)
+	})
 }
 
 // deliverLock writes the lock if tidying or renaming has changed it.

@@ -69,6 +69,7 @@ func (r *run) settleWithPeople(ctx context.Context) (*Result, error) {
 		}
 	}()
 	r.recallAnswers()
+	r.applyRedo()
 	r.takeEarlierRaise()
 	for {
 		began := time.Now()

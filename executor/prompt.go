@@ -56,8 +56,8 @@ func (b *build) prompt(ctx context.Context) (string, error) {
 	step := b.step
 	brief := briefing{
 		Step: step, Protected: slices.Concat(step.Protect, step.Inputs, b.project.Sources), Checks: step.Checks,
-		Services: verifiers.ServiceHelp(step), Again: b.decision.HadOutputs && !b.repair, Repair: b.repair, Reasons: b.reasons,
-		Attempt: b.attempt, Started: listed(repo.ChangedPaths(b.start)), Unfinished: b.unfinished,
+		Services: verifiers.ServiceHelp(step), Again: b.decision.HadOutputs && !b.repair && !b.state.told.fresh, Repair: b.repair, Reasons: b.reasons,
+		Attempt: b.attempt, Started: listed(repo.ChangedPaths(repo.Diff(b.before(b.base), b.base.With(b.start)))), Unfinished: b.unfinished,
 		SetAside: clip(b.setAside, longestDifference), OtherSide: clip(b.otherSide, longestDifference),
 		Failed: b.failed, Dropped: listed(b.dropped), Guidance: b.state.told.guidance,
 	}

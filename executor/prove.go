@@ -19,6 +19,7 @@ type candidate struct {
 	dropped  []string
 	replaced []string   // uncommitted edits of the user's
 	tree     *repo.Tree // as the next snapshot would see it
+	judged   *repo.Tree // where its verdict was given, if not on tree
 	scope    finding.Layer
 	work     savedwork.Work
 
@@ -63,7 +64,7 @@ func (t *task) prove(ctx context.Context, c *candidate, check, judge bool) (verd
 	if check {
 		t.phase("checking")
 		job := c.job(c.base, c.tree)
-		job.Report = t.report
+		job.Before, job.Report = t.before(c.base), t.report
 		release := t.holding(append(slices.Clone(job.Guards), t.step)...)
 		timed, stop := t.timed(ctx)
 		verdict, err = t.verifier.Prove(timed, job)

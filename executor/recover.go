@@ -22,11 +22,11 @@ type workNote struct {
 }
 
 // isKept reports whether the step's work is saved rather than done again.
-func (b *build) isKept() bool { return !b.runsAgain() || b.step.Approve }
+func (b *build) isKept() bool { return !b.runsAgain() || b.step.Approve || b.options.Propose }
 
 func (b *build) newWork() savedwork.Work {
 	work := b.planner.NewWork(b.node, b.workIntent())
-	work.Extends = b.state.landed
+	work.Extends, work.Agent, work.Proposed, work.Output = b.state.landed, b.author(), b.options.Propose, b.runsAgain()
 	return work
 }
 

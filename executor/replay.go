@@ -42,6 +42,9 @@ func (b *build) replay(ctx context.Context) (landed bool, err error) {
 	if !work.Finished || len(conflicts) > 0 {
 		return false, b.setConflictsAside(ctx, saved, conflicts, b.base)
 	}
+	if err := b.keepVerdict(ctx, c, saved); err != nil {
+		return false, err
+	}
 	b.emit(Event{Type: journal.AttemptStarted, Intent: b.decision.Intent, Replay: true})
 	if err = b.announce(ctx, c); err == nil {
 		err = b.proveAndLand(ctx, c)

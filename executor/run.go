@@ -44,6 +44,7 @@ type run struct {
 	budget  lang.Budget
 	ledger  *budget.Ledger
 	people  people
+	redo    redo
 
 	lastCall  atomic.Int64
 	said      sync.Map // messages that are given once
@@ -59,13 +60,14 @@ type run struct {
 }
 
 func open(ctx context.Context, command string, project *lang.Project, options Options) (*run, error) {
-	options.Parallelism = max(1, cmp.Or(options.Parallelism, project.Settings.Parallelism))
 	r := &run{command: command, options: options, project: project, earlier: &journal.Run{}, states: map[string]*stepState{}}
-	return r, r.scan(ctx)
+	err := r.scan(ctx)
+	r.options.Parallelism = max(1, cmp.Or(options.Parallelism, r.project.Settings.Parallelism))
+	return r, err
 }
 
 func (r *run) scan(ctx context.Context) (err error) {
-	if r.planner, err = planner.Open(ctx, r.project); err != nil {
+	if r.planner, err = planner.OpenOn(ctx, r.project, r.options.Branch); err != nil {
 		return err
 	}
 	r.project = r.planner.Graph.Project
@@ -122,19 +124,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.checkFetched(ctx); err != nil {
 		return err
 	}
-	for tries := 1; ; tries++ {
-		if err := r.planner.Store.Create(); err != nil {
-			return err
-		}
-		if err = r.planner.Snapshot.Save(ctx, r.planner.Store); !repo.Changed(err) || tries == 3 {
-			break
-		}
-		r.planner.Close()
-		if err := r.scan(ctx); err != nil {
-			return err
-		}
-	}
-	if err != nil {
+	if err := r.saveSnapshot(ctx); err != nil {
 		return err
 	}
 	r.pool, err = workspace.NewPool(ctx, workspace.Config{
@@ -143,6 +133,22 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	})
 	r.verifier = verifiers.New(r.planner.Store, r.pool)
 	return err
+}
+
+// saveSnapshot scans again if a file changes meanwhile.
+func (r *run) saveSnapshot(ctx context.Context) error {
+	for tries := 1; ; tries++ {
+		if err := r.planner.Store.Create(); err != nil {
+			return err
+		}
+		if err := r.planner.Snapshot.Save(ctx, r.planner.Store); !repo.Changed(err) || tries == 3 {
+			return err
+		}
+		r.planner.Close()
+		if err := r.scan(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 // close ignores errors, since all that it saves is caches.
@@ -164,7 +170,10 @@ func (r *run) close() {
 	}
 }
 
-func (r *run) emit(e Event) { r.journal.Emit(e) }
+func (r *run) emit(e Event) {
+	r.aim(&e)
+	r.journal.Emit(e)
+}
 
 // sayOnce emits a notice or warning unless the run already has.
 func (r *run) sayOnce(e Event) {

@@ -28,7 +28,7 @@ func (r *run) settle(ctx context.Context) error {
 		nodes, named := r.selection(), r.named()
 		for _, n := range nodes {
 			if name := n.Step.Name; !met[name] && (named[n] || len(r.options.Steps) == 0) {
-				met[name], r.state(name).force = true, r.options.Force
+				met[name], r.state(name).force = true, r.options.Force && !r.redo.resumed[name]
 			}
 		}
 		round, err := r.schedule(ctx, nodes)

@@ -27,10 +27,11 @@ type task struct {
 	footprint footprint
 	slot      *slot
 
-	base    *repo.Tree // the tip that it works from
-	reasons []planner.Reason
-	attempt int  // 0 while no generator is involved
-	repair  bool // it has passed before with this intent
+	base      *repo.Tree    // the tip that it works from
+	takenBack []repo.Change // from base, by --fresh
+	reasons   []planner.Reason
+	attempt   int  // 0 while no generator is involved
+	repair    bool // it has passed before with this intent
 
 	began    time.Time
 	building bool              // it got as far as building

@@ -18,6 +18,7 @@ type told struct {
 
 	work   string // the saved work that they were asked about
 	forced bool   // it is to be built though no plan calls for that, as after --force
+	fresh  bool   // and without its earlier changes
 }
 
 // heed takes in a question and its answer, if it has one. Doing so twice

@@ -10,9 +10,10 @@ import (
 
 // Options choose what to plan.
 type Options struct {
-	Steps []string // these and what they need; none means all
-	Force bool     // build the named steps anew
-	Risks bool     // fill in each step's Risks
+	Steps  []string // these and what they need; none means all
+	Force  bool     // build the named steps anew
+	Risks  bool     // fill in each step's Risks
+	Branch string   // plan for what is committed: this branch, with HEAD merged into it
 }
 
 // A Result is a plan, and `plan --json`.
@@ -46,6 +47,9 @@ type StepPlan struct {
 
 // Plan says what `apply` would do. It records nothing and calls no agent.
 func Plan(ctx context.Context, project *lang.Project, options Options) (*Result, error) {
+	if options.Branch != "" {
+		return planBranch(ctx, project, options)
+	}
 	sight, err := See(ctx, project)
 	if err != nil {
 		return nil, err
@@ -71,12 +75,13 @@ func (p *Planner) Plan(ctx context.Context, options Options) (*Result, error) {
 	for _, n := range nodes {
 		d := p.Decide(n, tree, options.Force && named[n])
 		plan := StepPlan{Name: n.Step.Name, Action: d.Action, Reasons: append([]Reason{}, p.Explain(n, tree, d)...)}
+		p.planOwed(n, &plan)
 		for _, need := range n.Needs {
 			if above := runsAbove[need.Index]; above != nil {
 				runsAbove[n.Index] = above
 			}
 		}
-		if above := runsAbove[n.Index]; d.Action != Skip {
+		if above := runsAbove[n.Index]; plan.Action != Skip {
 			runsAbove[n.Index] = n
 		} else if above != nil && canBeMoved(n.Step) {
 			plan.Action = Maybe

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"harness.example/harness/internal/dag"
+	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/keys"
 	"harness.example/harness/internal/lockfile"
 	"harness.example/harness/internal/proofs"
@@ -30,6 +31,10 @@ type Planner struct {
 	// Unfit is why the project does not load with all of the results that are
 	// known. Graph then lacks what follows from the last of them.
 	Unfit error
+	// From OpenOn: the branch, and a warning of the uncommitted changes that it lacks.
+	Branch  *repo.Branch
+	LeftOut string
+	Redos   []journal.Redo // forced builds that are not yet delivered, for any branch; sorted by step
 
 	history func() history
 
@@ -66,6 +71,7 @@ func New(project *lang.Project, snapshot *repo.Snapshot, store *repo.Store, lock
 		return nil, err
 	}
 	p.records.changed = p.records.changed || !tidy
+	p.Redos = p.readRedos()
 	return p, nil
 }
 

@@ -51,7 +51,7 @@ func See(ctx context.Context, project *lang.Project) (*Sight, error) {
 }
 
 func (s *Sight) seeBeside() string {
-	return cache.Stamp(proofsPath(s.Repo, s.project)) + " " + keys.OfWorkspace(s.Repo.Dir(), s.project.Workspace)
+	return cache.Stamp(proofsPath(s.Repo, s.project)) + " " + cache.Stamp(redoMark(s.Repo, s.project)) + " " + keys.OfWorkspace(s.Repo.Dir(), s.project.Workspace)
 }
 
 func proofsPath(r *repo.Repo, project *lang.Project) string {

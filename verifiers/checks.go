@@ -76,10 +76,10 @@ func (p *proof) check(ctx context.Context, check lang.Check) (*outcome, error) {
 
 // failFirst fails a check that also passes with the change's tests on the old code.
 func (p *proof) failFirst(ctx context.Context, o *outcome) error {
-	tests := slices.DeleteFunc(repo.Diff(p.Base, p.Candidate), func(c repo.Change) bool { return !shortcuts.IsTest(c.Path) })
+	tests := slices.DeleteFunc(repo.Diff(p.before(), p.Candidate), func(c repo.Change) bool { return !shortcuts.IsTest(c.Path) })
 	// What still fails with the new code shows nothing by failing without it.
 	stillFailing := func(testreport.Report) ([]string, error) { return o.tolerated.IDs(), nil }
-	old, err := p.settle(ctx, p.Base.With(tests), p.Step, o.check, stillFailing)
+	old, err := p.settle(ctx, p.before().With(tests), p.Step, o.check, stillFailing)
 	if err != nil {
 		return err
 	}

@@ -14,13 +14,13 @@ import (
 
 // findLostTests fails a check that went green by no longer running a test.
 func (p *proof) findLostTests(ctx context.Context, o *outcome) error {
-	before, err := p.run(ctx, p.Base, p.Step, o.check, 0)
+	before, err := p.run(ctx, p.before(), p.Step, o.check, 0)
 	if err != nil || len(before.tests) == 0 {
 		return err
 	}
 	lost := testreport.Lost(before.tests, o.tests, "")
 	if len(lost) > 0 { // only now is it worth reading the change, to find renames
-		removed, err := p.removedText(repo.Diff(p.Base, p.Candidate))
+		removed, err := p.removedText(repo.Diff(p.before(), p.Candidate))
 		if err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ func (p *proof) shortcuts(context.Context) (*finding.Layer, error) {
 		return nil, nil
 	}
 	var files []shortcuts.File
-	for _, change := range repo.Diff(p.Base, p.Candidate) {
+	for _, change := range repo.Diff(p.before(), p.Candidate) {
 		if !shortcuts.Relevant(change.Path) {
 			continue
 		}

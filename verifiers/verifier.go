@@ -5,6 +5,7 @@
 package verifiers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -50,6 +51,9 @@ type Job struct {
 	Step *lang.Step
 	// With equal trees, the files are verified as they are.
 	Base, Candidate *repo.Tree
+	// Before, if set, is Base without the step's earlier work. Tests that only
+	// that work had are not there to be removed, nor its code to pass new ones.
+	Before *repo.Tree
 	// Guards are the other steps that the change must not break.
 	Guards []*lang.Step
 
@@ -72,6 +76,8 @@ type Job struct {
 	// Report, if set, gets each layer as it finishes.
 	Report func(finding.Layer)
 }
+
+func (j Job) before() *repo.Tree { return cmp.Or(j.Before, j.Base) }
 
 func (j Job) changed() bool { return j.Base.ID() != j.Candidate.ID() }
 

@@ -88,7 +88,7 @@ func (a *app) answerCommand(choice journal.Choice, usage, short string) (*cobra.
 			if id != "" && (len(questions) > 1 || questions[0].ID != id) {
 				return withNext(fmt.Errorf("question %s is not the one that is open now", id), "harness questions")
 			}
-			return a.answer(desk, questions, *answer)
+			return a.answer(cmd.Context(), desk, questions, *answer)
 		},
 	}
 	cmd.Flags().StringVar(&id, "id", "", "answer only if the open question is still the one with this `ID`")
@@ -114,7 +114,7 @@ func questionsOf(desk control.Desk, names []string) ([]journal.Question, error) 
 	}), nil
 }
 
-func (a *app) answer(desk control.Desk, questions []journal.Question, answer journal.Answer) error {
+func (a *app) answer(ctx context.Context, desk control.Desk, questions []journal.Question, answer journal.Answer) error {
 	var given []journal.Exchange
 	for _, q := range questions {
 		kept, err := desk.Answer(q.ID, answer)
@@ -130,7 +130,7 @@ func (a *app) answer(desk control.Desk, questions []journal.Question, answer jou
 	case a.json:
 		return a.out.JSON(map[string]any{"version": jsonVersion, "answered": given, "running": running != nil})
 	case running == nil:
-		a.out.Next("harness apply")
+		a.out.Next(a.resumeLine(ctx))
 	default:
 		a.out.Next("harness attach")
 	}

@@ -18,7 +18,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Short:   "Build and verify whatever is not yet proven",
 		Long: `Runs the steps that "harness plan" lists, or the named steps and what they need.
 The files of each step that passes are put in your working tree; nothing is staged
-or committed. A run that was paused or interrupted is continued.`,
+or committed without --branch. A run that was paused or interrupted is continued.`,
 		ValidArgsFunction: a.completeSteps,
 		RunE: func(cmd *cobra.Command, steps []string) error {
 			if o.Steps = steps; detach {
@@ -37,6 +37,10 @@ or committed. A run that was paused or interrupted is continued.`,
 	flags := cmd.Flags()
 	jobsFlag(cmd, &o.Parallelism)
 	flags.BoolVar(&o.Force, "force", false, "build the named steps anew, even if they are up to date")
+	flags.StringVar(&o.Feedback, "feedback", "", "with --force: `TEXT` that every attempt gets")
+	flags.BoolVar(&o.Fresh, "fresh", false, "with --force: build without the steps' earlier changes")
+	branchFlag(cmd, &o.Branch, "commit each step to branch `NAME`, starting from what is committed")
+	flags.BoolVar(&o.Propose, "propose", false, "deliver nothing; the next apply replays the work for free")
 	flags.BoolVar(&o.FailFast, "fail-fast", false, "stop at the first step that fails")
 	flags.BoolVar(&o.NoRepair, "no-repair", false, "fail a step that an edit of yours broke, instead of repairing it")
 	dollarsFlag(cmd, &o.MaxUSD, "max-usd", "the most that the run may cost, in `DOLLARS` (default: the Harnessfile's budget)")
@@ -45,8 +49,9 @@ or committed. A run that was paused or interrupted is continued.`,
 	flags.BoolVar(&open, "open", false, "follow the run in the dashboard, in your browser")
 	flags.BoolVar(&watch, "watch", false, "apply again whenever files change, and ask before spending")
 	cmd.MarkFlagsMutuallyExclusive("detach", "open")
-	cmd.MarkFlagsMutuallyExclusive("watch", "detach")
-	cmd.MarkFlagsMutuallyExclusive("watch", "force")
+	for _, other := range []string{"detach", "force", "branch", "propose"} {
+		cmd.MarkFlagsMutuallyExclusive("watch", other)
+	}
 	verboseFlag(cmd, &verbose)
 	a.inputFlag(cmd)
 	return cmd

@@ -59,7 +59,7 @@ func (a *app) attach(ctx context.Context, verbose bool) error {
 		a.err.Next("harness attach", "harness stop")
 		return exitInterrupted
 	case errors.Is(err, errKilled):
-		a.report(withNext(fmt.Errorf("run %s %w", id, err), "harness apply"))
+		a.report(withNext(fmt.Errorf("run %s %w", id, err), a.resumeLine(ctx)))
 		return exitInterrupted
 	}
 	return err

@@ -45,6 +45,7 @@ runs nothing, records nothing and calls no model.
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "exit 1 unless every step is up to date")
 	cmd.Flags().BoolVar(&o.Force, "force", false, "plan for apply --force")
+	branchFlag(cmd, &o.Branch, "plan for apply --branch `NAME`")
 	cmd.Flags().BoolVar(&o.Risks, "risks", false, "list who gets each step's files, and what it may write and reach")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "list every reason, and the steps that are up to date")
 	return cmd
@@ -77,6 +78,9 @@ func (a *app) plan(ctx context.Context, o planner.Options, verbose bool) (*plann
 // applyLine is the command that carries out a plan.
 func applyLine(o planner.Options) string {
 	line := "harness apply"
+	if o.Branch != "" {
+		line += " --branch " + console.Quote(o.Branch)
+	}
 	if o.Force {
 		line += " --force"
 	}

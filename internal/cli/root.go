@@ -16,6 +16,7 @@ const (
 	groupAnswer  = "answer"
 	groupSee     = "see"
 	groupConnect = "connect"
+	groupShip    = "ship"
 )
 
 func (a *app) commands() []*cobra.Command {
@@ -41,6 +42,10 @@ func (a *app) commands() []*cobra.Command {
 		a.retryCommand(),
 		a.raiseCommand(),
 		a.skipCommand(),
+
+		a.diffCommand(),
+		a.undoCommand(),
+		a.prCommand(),
 
 		a.statusCommand(),
 		a.logsCommand(),
@@ -101,6 +106,7 @@ set-up; 3 paused; 130 interrupted.`,
 		&cobra.Group{ID: groupWrite, Title: "Write a Harnessfile:"},
 		&cobra.Group{ID: groupRun, Title: "Run it:"},
 		&cobra.Group{ID: groupAnswer, Title: "Answer a run:"},
+		&cobra.Group{ID: groupShip, Title: "Review and ship:"},
 		&cobra.Group{ID: groupSee, Title: "See where things stand:"},
 		&cobra.Group{ID: groupConnect, Title: "Use it from an agent or an editor:"},
 	)

@@ -40,7 +40,7 @@ func (a *app) stop(ctx context.Context) error {
 		a.out.Line("No apply is running.")
 	default:
 		a.out.Line("Run %s has stopped, and its work is saved.", running.Run)
-		a.out.Next("harness apply")
+		a.out.Next(a.resumeLine(ctx))
 	}
 	return nil
 }

@@ -136,6 +136,9 @@ type Start struct {
 	Dir         string        `json:"dir,omitempty"`
 	File        string        `json:"file,omitempty"`
 	Branch      string        `json:"branch,omitempty"`
+	Base        string        `json:"base,omitempty"` // the branch that was checked out, if that was another
+	Propose     bool          `json:"propose,omitempty"`
+	Redo        []Redo        `json:"redo,omitempty"`
 	Snapshot    string        `json:"snapshot,omitempty"`
 	Continued   bool          `json:"continued,omitempty"`
 	Parallelism int           `json:"parallelism,omitempty"`

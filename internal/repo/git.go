@@ -33,6 +33,7 @@ func WithoutGitVariables(env []string) []string {
 type gitCommand struct {
 	dir    string
 	env    []string
+	config []string // as "-c", "KEY=VALUE"
 	stdin  io.Reader
 	stdout io.Writer // nil collects the output
 }
@@ -46,6 +47,14 @@ func (r *Repo) gitOver(dir string) gitCommand {
 
 func (g gitCommand) reading(input string) gitCommand {
 	g.stdin = strings.NewReader(input)
+	return g
+}
+
+// configured overrides the user's configuration with KEY=VALUE pairs.
+func (g gitCommand) configured(pairs ...string) gitCommand {
+	for _, pair := range pairs {
+		g.config = append(slices.Clip(g.config), "-c", pair)
+	}
 	return g
 }
 
@@ -75,7 +84,7 @@ func (g gitCommand) run(ctx context.Context, args ...string) ([]byte, error) {
 	stderr := proc.NewCapture(2048, 2048)
 	exit, err := proc.RunTrusted(ctx, proc.Spec{
 		// The monitor would leave a daemon behind, and safecrlf would refuse to hash.
-		Argv:   append([]string{"git", "-c", "core.fsmonitor=false", "-c", "core.safecrlf=false"}, args...),
+		Argv:   slices.Concat([]string{"git", "-c", "core.fsmonitor=false", "-c", "core.safecrlf=false"}, g.config, args),
 		Dir:    g.dir,
 		Env:    slices.Concat(WithoutGitVariables(os.Environ()), []string{"GIT_OPTIONAL_LOCKS=0"}, g.env),
 		Stdin:  g.stdin,

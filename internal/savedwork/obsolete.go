@@ -8,7 +8,8 @@ import (
 
 // Obsolete returns the refs of work from before a time that later work of the
 // same step has overtaken: by going on from it, or by starting from a lock that
-// recorded it. All else may be undelivered, or is a step's latest, and stays.
+// recorded it; and of work that is never replayed, having been taken back or
+// left by a command that failed. All else may be undelivered, or is a step's latest, and stays.
 func (s *Shelf) Obsolete(before time.Time) ([]string, error) {
 	all, err := s.all()
 	if err != nil {
@@ -21,7 +22,8 @@ func (s *Shelf) Obsolete(before time.Time) ([]string, error) {
 	var obsolete []string
 	for _, works := range byStep {
 		for _, work := range works {
-			if work.Commit.Time.Before(before) && !extended[work.Commit.ID.String()] && slices.ContainsFunc(works, work.isOvertakenBy) {
+			spare := isBarred(work.Ref) || work.Output && !work.Finished || slices.ContainsFunc(works, work.isOvertakenBy)
+			if spare && work.Commit.Time.Before(before) && !extended[work.Commit.ID.String()] {
 				obsolete = append(obsolete, work.Ref)
 			}
 		}
@@ -66,6 +68,10 @@ func (w *Work) isOvertakenBy(later *Work) bool {
 	switch {
 	case path.Base(later.Ref) <= path.Base(w.Ref): // names start with the time
 		return false
+	case isBarred(later.Ref):
+		return false
+	case w.Output && !w.Proposed: // its intent is all that it read, so it is seldom the same
+		return later.Finished
 	case later.Intent != w.Intent:
 		// A repair has the lock's intent already, so the lock does not show that it was delivered.
 		return later.From == w.Intent && w.From != w.Intent

@@ -30,7 +30,10 @@ type Work struct {
 	Result   string `json:"result,omitempty"` // as its generator gave it, valid or not
 	// Extends is the step's earlier work that this was made on top of, while
 	// that had landed and was not yet delivered.
-	Extends string `json:"extends,omitempty"`
+	Extends  string `json:"extends,omitempty"`
+	Agent    string `json:"agent,omitempty"` // who made it
+	Proposed bool   `json:"proposed,omitempty"`
+	Output   bool   `json:"output,omitempty"` // of a command that can run again
 
 	Commit repo.Commit `json:"-"`
 	Ref    string      `json:"-"`
@@ -88,7 +91,7 @@ func (s *Shelf) Newest(q Query) (*Work, error) {
 	}
 	name := nameDigest(q.Step)
 	for _, ref := range slices.Backward(refs) {
-		if !matchesRef(ref.Name, name, q.Writes) || ref.ID.IsZero() {
+		if !matchesRef(ref.Name, name, q.Writes) || ref.ID.IsZero() || isBarred(ref.Name) {
 			continue
 		}
 		work, err := s.Read(ref.ID)

@@ -96,11 +96,13 @@ func (s *sweep) project(id string) error {
 	if err != nil {
 		return err
 	}
+	// The last apply may be open, or hold a proposal or a forced build that is yet to be delivered.
 	open, _ := journal.Unfinished(runsDir)
+	last, _ := journal.LastApply(runsDir)
 	old := max(len(runs)-max(s.KeepRuns, 1), 0)
 	var kept []string
 	for i, run := range runs {
-		if i >= old || run == open {
+		if i >= old || run == open || run == last {
 			kept = append(kept, run)
 			continue
 		}

@@ -31,7 +31,7 @@ const (
 
 // Options say how much to free.
 type Options struct {
-	KeepRuns  int  // of each Harnessfile, beside an open one; at least 1
+	KeepRuns  int  // of each Harnessfile, beside the last apply; at least 1
 	Checkouts bool // all of the working tree's, and not only those long unused
 	Repair    bool // first mend the store, at the cost of what cannot be read
 	DryRun    bool

@@ -1,0 +1,98 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"harness.example/harness/internal/finding"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/internal/savedwork"
+)
+
+// A proposal is where landed steps go when nothing is to be delivered. The
+// saved work and the cached verdicts are all that a later apply needs.
+type proposal struct{}
+
+func (proposal) deliverFiles(context.Context, *candidate, *repo.Tree, *repo.Tree) error { return nil }
+func (proposal) replace(context.Context, string, []byte, []byte) error                  { return nil }
+func (proposal) seal(context.Context, *candidate) error                                 { return nil }
+
+// proposedOutput returns what a command made of these very files in a proposal.
+// Running it again could give other bytes than were reviewed, and so give the
+// steps below it new intents.
+func (b *build) proposedOutput() (*savedwork.Work, error) {
+	intent := b.workIntent()
+	query := b.planner.NewWork(b.node, intent)
+	work, err := b.planner.Shelf.Newest(savedwork.Query{
+		Step: query.Step, Writes: query.Writes, Intent: intent, Recorded: []string{intent}, Owned: func(string) bool { return true },
+	})
+	if work == nil || !work.Proposed || !work.Finished {
+		return nil, err
+	}
+	return work, nil
+}
+
+// retireOutput has a command run again from now on, as if its output had never
+// been proposed.
+func (b *build) retireOutput(c *candidate) error {
+	if !b.runsAgain() || !c.work.Proposed || !b.line.delivers() {
+		return nil
+	}
+	_, err := b.planner.Shelf.Bar(c.work.Commit.ID)
+	return err
+}
+
+// delivers reports whether what lands also reaches the user.
+func (l *line) delivers() bool { return !l.run.options.Propose && l.undelivered() == nil }
+
+// keepVerdict lets proposed work keep its verdict when steps land in another
+// order this time. That is then stale, as it was in the proposal, and is looked
+// up for the final files when the run settles.
+func (b *build) keepVerdict(ctx context.Context, c *candidate, saved []repo.Change) error {
+	if !c.work.Proposed || !b.step.NeedsVerdict() || b.step.Result != nil || b.step.Found != nil {
+		return nil
+	}
+	if _, known := b.planner.KnownVerdict(b.node, c.tree); known {
+		return nil
+	}
+	for _, change := range c.changes {
+		if !slices.ContainsFunc(saved, func(s repo.Change) bool { return s.Path == change.Path && s.New.Same(change.New) }) {
+			return nil // it was merged with an edit that nobody has judged
+		}
+	}
+	store, snapshot := b.planner.Store, b.planner.Snapshot
+	start, err := store.ReadCommit(c.work.Commit.Parent)
+	if err != nil {
+		return err
+	}
+	whole, err := store.Tree(start.Tree, snapshot.Whole(c.tree))
+	if err != nil {
+		return err
+	}
+	then, err := snapshot.Apply(ctx, store, c.tree, repo.Diff(c.tree, whole.Sub(snapshot.Repo.Prefix).With(c.changes)))
+	if err != nil {
+		return err
+	}
+	layers, known := b.planner.KnownVerdict(b.node, then)
+	if known && !slices.ContainsFunc(layers, func(l finding.Layer) bool { return l.Status == finding.Fail }) {
+		c.judged = then
+	}
+	return store.Put(snapshot.Whole(then))
+}
+
+func (c *candidate) judgedTree() *repo.Tree { return cmp.Or(c.judged, c.tree) }
+
+// keepFailedOutput saves what a command made that did not land, for `diff`.
+func (b *build) keepFailedOutput(c *candidate) (err error) {
+	if !c.work.Commit.ID.IsZero() || len(c.changes) == 0 {
+		return nil
+	}
+	whole := b.planner.Snapshot.Whole
+	c.work.Finished = false
+	if c.work, err = b.planner.Shelf.Save(c.work, whole(c.base), whole(c.base.With(c.changes))); err == nil {
+		b.emit(Event{Type: journal.WorkSaved, Commit: c.work.Commit.ID.String(), Files: listed(repo.ChangedPaths(c.changes)), Dropped: listed(c.dropped)})
+	}
+	return err
+}

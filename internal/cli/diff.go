@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/landings"
+	"harness.example/harness/internal/repo"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	var run string
+	var attempt int
+	cmd := &cobra.Command{
+		Use:     "diff [STEP]",
+		GroupID: groupShip,
+		Short:   "Show what a run, a proposal, a step or an attempt changed, as a patch",
+		Long: `Without a step, prints all that the last run changed or proposed. With one, prints
+its change in the last run that built it or, if nothing landed, its last attempt.
+In a file or a pipe the patch is exact, binary files included, and "git apply"
+takes it. It leaves out the lock.`,
+		Example: `  harness apply --propose && harness diff
+  harness diff store --attempt 2 | git apply`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeSteps,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case !cmd.Flags().Changed("attempt"):
+				attempt = -1
+			case attempt < 0:
+				return errors.New("--attempt takes a number from 1, or 0 for a replay")
+			case len(args) == 0:
+				return errors.New("name the step whose attempt you want to see")
+			}
+			patch, err := a.findPatch(cmd.Context(), append(args, "")[0], run, attempt)
+			if err != nil {
+				return err
+			} else if a.json {
+				return a.out.JSON(patch)
+			}
+			for _, note := range patch.Notes {
+				a.err.Line("%s", note)
+			}
+			if patch.Text == "" {
+				a.err.Line("That changed no file, in run %s.", patch.Run)
+			} else if a.out.IsTerminal() {
+				a.out.Patch("", patch.Text)
+			} else {
+				_, err = io.WriteString(a.out, patch.Text)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&run, "run", "", "the `ID` of the run, or a part of it (default: the last that has a change)")
+	cmd.Flags().IntVar(&attempt, "attempt", 0, "the step's attempt `N`, passed or not; 0 is a replay")
+	cmd.RegisterFlagCompletionFunc("run", a.completeRuns)
+	return cmd
+}
+
+// findPatch looks back to the newest run that has what was asked for.
+func (a *app) findPatch(ctx context.Context, step, runName string, attempt int) (*landings.Patch, error) {
+	runsDir, err := a.runsDir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	id, err := findRun(runsDir, runName)
+	if err != nil {
+		return nil, err
+	}
+	dir, _ := a.harnessfile()
+	tree, err := repo.Open(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	store := tree.OpenStore()
+	defer store.Close()
+	var empty *landings.Patch
+	for run, err := range landings.Newest(runsDir) {
+		if err != nil {
+			return nil, err
+		} else if runName != "" && run.ID != id {
+			continue
+		}
+		patch, err := run.Patch(ctx, tree, store, step, attempt)
+		if err != nil || patch != nil && (patch.Text != "" || len(patch.Notes) > 0) {
+			return patch, err
+		} else if empty == nil {
+			empty = patch
+		}
+	}
+	switch {
+	case empty != nil:
+		return empty, nil
+	case step == "":
+		return nil, withNext(errors.New("no step landed, so there is no change to show; name a step to see its last attempt"), "harness logs")
+	}
+	if project, err := a.load(); err == nil {
+		if _, _, err := project.Select([]string{step}); err != nil {
+			return nil, err
+		}
+	}
+	return nil, withNext(fmt.Errorf("no such change by %s is recorded", step), "harness logs "+console.Quote(step))
+}

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"context"
+
+	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/journal"
+)
+
+// resumeLine is the command that goes on with the last run, and delivers where that did.
+func (a *app) resumeLine(ctx context.Context) string {
+	runsDir, _ := a.runsDir(ctx) // only the advice depends on it
+	_, start := journal.LastApply(runsDir)
+	line := "harness apply"
+	if start.Branch != "" {
+		line += " --branch " + console.Quote(start.Branch)
+	}
+	if start.Propose {
+		line += " --propose"
+	}
+	return line
+}

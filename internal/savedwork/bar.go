@@ -1,0 +1,86 @@
+package savedwork
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"harness.example/harness/internal/repo"
+)
+
+// A ref that ends in this keeps work that may be looked at, but not replayed.
+const barred = ".undone"
+
+func isBarred(ref string) bool { return strings.HasSuffix(ref, barred) }
+
+// Bar keeps work from being replayed, with the tries that led up to it: those
+// from the same files, and unfinished ones from the same lock. It returns what to give Unbar.
+func (s *Shelf) Bar(id repo.Hash) (names []string, err error) {
+	work, err := s.Read(id)
+	if err != nil {
+		return nil, err
+	}
+	start, err := s.store.ReadCommit(work.Commit.Parent)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := s.store.Refs(s.folderOf(work.Intent))
+	if err != nil {
+		return nil, err
+	}
+	for _, ref := range refs {
+		if isBarred(ref.Name) || !matchesRef(ref.Name, nameDigest(work.Step), work.Writes) || ref.ID.IsZero() {
+			continue
+		}
+		other, err := s.Read(ref.ID)
+		if err != nil {
+			return names, err
+		}
+		otherStart, err := s.store.ReadCommit(other.Commit.Parent)
+		if err == nil && (otherStart.Tree == start.Tree || !other.Finished && other.From == work.From && !other.Commit.Time.After(work.Commit.Time)) {
+			names, err = append(names, ref.Name), s.rename(ref, ref.Name+barred)
+		}
+		if err != nil {
+			return names, err
+		}
+	}
+	return names, nil
+}
+
+// Unbar lets work be replayed again, if it is still kept.
+func (s *Shelf) Unbar(names []string) error {
+	for _, name := range names {
+		refs, err := s.store.Refs(name + barred)
+		if err == nil && len(refs) == 1 {
+			err = s.rename(refs[0], name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Shelf) rename(ref repo.Ref, name string) error {
+	if err := s.store.SetRef(name, ref.ID); err != nil {
+		return err
+	}
+	return s.store.DeleteRef(ref.Name)
+}
+
+// Offers reports whether work is still kept, and not barred.
+func (s *Shelf) Offers(id repo.Hash) bool {
+	work, err := s.Read(id)
+	if err != nil {
+		return false
+	}
+	refs, _ := s.store.Refs(s.folderOf(work.Intent))
+	return slices.ContainsFunc(refs, func(ref repo.Ref) bool { return ref.ID == id && !isBarred(ref.Name) })
+}
+
+// SavedAfter goes by the time in the work's ref, since a commit's is in whole seconds.
+func (w *Work) SavedAfter(t time.Time) bool {
+	return path.Base(w.Ref) > fmt.Sprintf("%020d", t.UnixNano())
+}

@@ -1,0 +1,114 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/repo"
+	"harness.example/harness/lang"
+)
+
+// OpenOn is Open for what is committed: a branch with HEAD merged into it. The
+// project is loaded again from there. With no branch it is Open.
+func OpenOn(ctx context.Context, project *lang.Project, branch string) (p *Planner, err error) {
+	if branch == "" {
+		return Open(ctx, project)
+	}
+	r, err := repo.Open(ctx, project.Dir)
+	if err != nil {
+		return nil, err
+	}
+	store := r.OpenStore()
+	for tries := 1; ; tries++ {
+		if p, err = openBranch(ctx, project, r, store, branch); err == nil {
+			return p, nil
+		} else if !repo.Changed(err) || tries == 3 {
+			return nil, errors.Join(err, store.Close())
+		}
+	}
+}
+
+func openBranch(ctx context.Context, project *lang.Project, r *repo.Repo, store *repo.Store, name string) (*Planner, error) {
+	look, err := r.Look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	disk := look.Snapshot()
+	if err := store.Create(); err != nil {
+		return nil, err
+	}
+	// Any of a step's lines in a lock may match, and learnings are only ever added.
+	branch, err := r.OpenBranch(ctx, store, name, func(path string) bool {
+		return path == project.LockFile() || glob.IsHarnessfile(path) && (strings.HasSuffix(path, ".lock") || strings.HasSuffix(path, ".learnings.md"))
+	})
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := branch.Snapshot(ctx, store, disk)
+	if err != nil {
+		return nil, err
+	}
+	tree := snapshot.Project
+	if !tree.Has(project.File) {
+		return nil, fmt.Errorf("%s is not committed, and --branch starts from what is; commit it first", project.File)
+	}
+	uncommitted, err := r.Uncommitted(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files := store.FS(tree, "")
+	committed, err := project.Reload(files, func() ([]string, error) { return tree.Paths(), nil })
+	if err != nil {
+		for _, source := range project.Sources {
+			if !tree.Has(source) && disk.Project.Has(source) {
+				return nil, fmt.Errorf("%s reads %s, which is not committed, and --branch starts from what is; commit it first", project.File, source)
+			}
+		}
+		// Not wrapped: its lines and columns are not those of the file on disk.
+		return nil, fmt.Errorf("%s does not load as it is committed for branch %s: %v", project.File, name, err)
+	}
+	lock, err := fs.ReadFile(files, project.LockFile())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	p, err := New(committed, snapshot, store, lock)
+	if err == nil {
+		p.Branch, p.LeftOut = branch, leftOut(committed, uncommitted)
+	}
+	return p, err
+}
+
+// leftOut names the Harnessfile and what it reads first, as they matter most.
+func leftOut(project *lang.Project, paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	isRead := func(path string) bool { return path == project.File || slices.Contains(project.Sources, path) }
+	read := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !isRead(path) })
+	paths = append(read, slices.DeleteFunc(paths, isRead)...)
+	const shown = 5
+	names := strings.Join(paths[:min(len(paths), shown)], ", ")
+	if len(paths) > shown {
+		names += fmt.Sprintf(" and %d more", len(paths)-shown)
+	}
+	return "--branch starts from what is committed, so your uncommitted changes are left out: " + names
+}
+
+// planBranch keeps no memo: a Sight is of the working tree, and says nothing of a branch.
+func planBranch(ctx context.Context, project *lang.Project, options Options) (*Result, error) {
+	p, err := OpenOn(ctx, project, options.Branch)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	result, err := p.Plan(ctx, options)
+	if err == nil && p.LeftOut != "" {
+		result.Warnings = append(result.Warnings, p.LeftOut)
+	}
+	return result, err
+}
