@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"harness.example/harness/internal/handoff"
+	"harness.example/harness/internal/lsp"
 	"harness.example/harness/internal/mcpserver"
 )
 
@@ -26,6 +27,8 @@ func main() {
 	switch request.Protocol {
 	case handoff.MCP:
 		err = mcpserver.Serve(ctx, request)
+	case handoff.LSP:
+		err = lsp.Serve(ctx, request, os.Stdin, os.Stdout)
 	}
 	if err != nil && ctx.Err() == nil {
 		fmt.Fprintf(os.Stderr, "harness %s: %v\n", request.Protocol, err)

@@ -57,6 +57,7 @@ func (a *app) commands() []*cobra.Command {
 
 		a.mcpCommand(),
 		a.skillsCommand(),
+		a.lspCommand(),
 
 		a.demoCommand(),
 		a.standInCommand(),

@@ -26,6 +26,21 @@ money are chosen here. The agent cannot approve, waive or raise a budget.`,
 	return cmd
 }
 
+func (a *app) lspCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "lsp",
+		GroupID: groupConnect,
+		Short:   "Serve Harnessfiles to an editor, as a language server",
+		Long: `Speaks the Language Server Protocol on standard input and output: diagnostics,
+completion, hover, go to definition and formatting. It runs no step or check.`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return a.serve(handoff.LSP, nil) },
+	}
+	cmd.Flags().Bool("stdio", true, "") // some editors always pass it
+	cmd.Flags().MarkHidden("stdio")
+	return cmd
+}
+
 func (a *app) serve(protocol handoff.Protocol, maxUSD *float64) error {
 	o, err := a.loadOptions()
 	if err != nil {
