@@ -40,7 +40,8 @@ type Options struct {
 	Listen func(Event)
 
 	drafted Drafted
-	unpaid  *atomic.Bool // if set, no model is called, and it says whether a step needed one
+	seen    *planner.Sight // spares the run its first look at the working tree
+	unpaid  *atomic.Bool   // if set, no model is called, and it says whether a step needed one
 }
 
 // A Result is how a run ended.
@@ -58,7 +59,15 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 	if err := options.checkRedo(); err != nil {
 		return nil, err
 	}
-	r, err := openExclusive(ctx, "apply", project, options)
+	held, err := holdTree(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	idle := held.lookForIdle(ctx, &options)
+	if result := idle.repeat(); result != nil {
+		return result, held.lock.Close()
+	}
+	r, err := held.open(ctx, "apply", options)
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +101,7 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 		for _, step := range plan.Steps {
 			r.state(step.Name).outcome = journal.Skipped
 		}
+		defer idle.remember(r)
 		return r.finish(ctx, r.line.deliverLock(ctx))
 	}
 	return r.settleWithPeople(ctx)

@@ -10,6 +10,7 @@ import (
 	"harness.example/harness/internal/budget"
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/workspace"
+	"harness.example/harness/lang"
 	"harness.example/harness/planner"
 )
 
@@ -18,10 +19,7 @@ import (
 func (r *run) begin(plan *planner.Result, keep bool) error {
 	tree := r.planner.Snapshot.Repo
 	runsDir := tree.RunsDir(r.project.File)
-	r.secrets = slices.Clone(r.project.Secrets)
-	for _, a := range r.project.Agents {
-		r.secrets = append(r.secrets, backends.Secrets(a, nil)...)
-	}
+	r.secrets = secretsOf(r.project)
 	options := journal.Options{Listen: r.options.Listen, Mask: r.secrets}
 	var id string
 	var continued bool
@@ -77,6 +75,14 @@ func (r *run) begin(plan *planner.Result, keep bool) error {
 		}
 	}
 	return nil
+}
+
+func secretsOf(project *lang.Project) []string {
+	secrets := slices.Clone(project.Secrets)
+	for _, a := range project.Agents {
+		secrets = append(secrets, backends.Secrets(a, nil)...)
+	}
+	return secrets
 }
 
 func (r *run) openBudget() journal.Start {

@@ -3,11 +3,6 @@ package executor
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -67,53 +62,18 @@ func open(ctx context.Context, command string, project *lang.Project, options Op
 }
 
 func (r *run) scan(ctx context.Context) (err error) {
-	if r.planner, err = planner.OpenOn(ctx, r.project, r.options.Branch); err != nil {
+	if seen := r.options.seen; seen != nil {
+		r.options.seen = nil
+		r.planner, err = seen.Open()
+	} else {
+		r.planner, err = planner.OpenOn(ctx, r.project, r.options.Branch)
+	}
+	if err != nil {
 		return err
 	}
 	r.project = r.planner.Graph.Project
 	r.line, err = newLine(ctx, r)
 	return err
-}
-
-// openExclusive opens a run that may write to the working tree. The kernel
-// holds its lock, so a crash never leaves a stale one.
-func openExclusive(ctx context.Context, command string, project *lang.Project, options Options) (*run, error) {
-	tree, err := repo.Open(ctx, project.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(tree.StateDir(), 0o777); err != nil {
-		return nil, err
-	}
-	path := filepath.Join(tree.StateDir(), "apply.lock")
-	lock := flock.New(path)
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		holder, _ := os.ReadFile(path)
-		return nil, fmt.Errorf("another `harness apply` is running in this working tree (pid %s); wait for it, or stop it", strings.TrimSpace(string(holder)))
-	}
-	var r *run
-	var recovered []Event
-	if err = os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o666); err == nil {
-		project, recovered, err = finishDeliveries(ctx, tree, project)
-	}
-	if err == nil {
-		r, err = open(ctx, command, project, options)
-	}
-	if err == nil {
-		r.recovered = recovered
-		err = r.planner.Snapshot.CheckIdle()
-	}
-	if err == nil {
-		err = r.readDesk()
-	}
-	if err != nil {
-		lock.Close()
-		return nil, err
-	}
-	r.lock = lock
-	return r, nil
 }
 
 // prepare saves the snapshot, and readies all that is needed only if there is work.

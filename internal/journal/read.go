@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"harness.example/harness/internal/cache"
 )
 
 const followInterval = 50 * time.Millisecond
@@ -31,6 +33,15 @@ func Runs(runsDir string) ([]string, error) {
 		}
 	}
 	return ids, err
+}
+
+// Stamp stands for all the journals: it changes when any of them does.
+func Stamp(runsDir string) string {
+	ids, err := Runs(runsDir)
+	for i, id := range ids {
+		ids[i] += " " + cache.Stamp(filepath.Join(runsDir, id, eventsFile))
+	}
+	return cache.Digest(append(ids, fmt.Sprint(err))...)
 }
 
 func isID(name string) bool {

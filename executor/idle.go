@@ -1,0 +1,83 @@
+package executor
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"reflect"
+
+	"harness.example/harness/internal/cache"
+	"harness.example/harness/internal/control"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/workspace"
+	"harness.example/harness/planner"
+)
+
+// An idle lets an apply that had nothing to do be repeated, while nothing has
+// changed, without a plan. The nil idle repeats and remembers nothing.
+type idle struct {
+	sight   *planner.Sight
+	memo    cache.Entry
+	journal journal.Options
+
+	heard []Event // the run's first few
+}
+
+// lookForIdle returns nil unless the options are plain, and no earlier run has
+// left anything to attend to. Otherwise it has the options share its look and
+// its events.
+func (h *heldTree) lookForIdle(ctx context.Context, o *Options) *idle {
+	rest := *o
+	rest.Steps, rest.Parallelism, rest.MaxUSD, rest.FailFast, rest.NoRepair, rest.Listen, rest.unpaid = nil, 0, nil, false, false, nil, nil
+	if !reflect.ValueOf(rest).IsZero() || h.hasLeftovers() {
+		return nil
+	}
+	sight, err := planner.See(ctx, h.project)
+	if err != nil {
+		return nil // the run looks again, and reports it
+	}
+	flags, _ := json.Marshal([]any{o.Parallelism, o.MaxUSD})
+	i := &idle{
+		sight:   sight,
+		memo:    sight.Memo("apply", o.Steps, string(flags), journal.Stamp(h.tree.RunsDir(h.project.File))),
+		journal: journal.Options{Listen: o.Listen, Mask: secretsOf(h.project)},
+	}
+	o.seen, o.Listen = sight, i.listen
+	return i
+}
+
+func (h *heldTree) hasLeftovers() bool {
+	questions, err := control.Open(h.tree.ProjectDir(h.project.File)).Exchanges()
+	return err != nil || len(questions)+len(h.recovered) > 0 || h.tree.IsMerging() || workspace.HasUnsaved(h.tree, h.tree.OpenStore(), h.project.File)
+}
+
+func (i *idle) listen(e Event) {
+	if len(i.heard) < 3 {
+		i.heard = append(i.heard, e)
+	}
+	if i.journal.Listen != nil {
+		i.journal.Listen(e)
+	}
+}
+
+// remember keeps the events of a run that only started and passed, and wrote nothing.
+func (i *idle) remember(r *run) {
+	if i != nil && len(i.heard) == 2 && i.heard[1].Status == journal.Passed && r.journal.Dir() == "" &&
+		bytes.Equal(r.planner.LockText, i.sight.LockText) && i.sight.Held() {
+		i.memo.Put(&i.heard)
+	}
+}
+
+// repeat returns nil if there is nothing to repeat.
+func (i *idle) repeat() *Result {
+	var events []Event
+	if i == nil || !i.memo.Get(&events) {
+		return nil
+	}
+	unkept, _ := journal.Create("", i.journal) // only one that is kept can fail
+	for _, e := range events {
+		unkept.Emit(e)
+	}
+	last := events[len(events)-1]
+	return &Result{Run: unkept.ID(), Status: last.Status, USD: last.USD, Steps: last.Steps}
+}
