@@ -160,7 +160,7 @@ func (p *Planner) Replayable(n *dag.Node, d Decision) (*savedwork.Work, error) {
 	}
 	p.mu.Lock()
 	query := savedwork.Query{Step: step.Name, Writes: workOwner(step), Intent: d.Intent, Recorded: p.recordedIntents(n)}
-	owners := p.index().owners
+	owners := p.index().owners()
 	p.mu.Unlock()
 	query.Owned = func(writes string) bool { return owners[writes+keys.Words(step)] }
 	work, err := p.Shelf.Newest(query)

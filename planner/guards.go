@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"sync"
 
 	"harness.example/harness/internal/dag"
 	"harness.example/harness/internal/glob"
@@ -10,26 +11,30 @@ import (
 	"harness.example/harness/lang"
 )
 
-// indexes are built only when there is work.
+// indexes are each built when they are first wanted.
 type indexes struct {
-	writes      dag.Index
-	guarded     dag.Index
-	setupInputs glob.Set
-	anyChecks   bool
-	owners      map[string]bool // each step's globs and words
+	writes, guarded func() dag.Index
+	owners          func() map[string]bool // each step's globs and words
+	setupInputs     glob.Set
+	anyChecks       bool
 }
 
 func (p *Planner) index() *indexes {
-	if p.indexes == nil {
+	if g := p.Graph; p.indexes == nil {
 		p.indexes = &indexes{
-			writes:      p.Graph.NewIndex(func(n *dag.Node) []glob.Set { return []glob.Set{n.Writes, n.Shares} }),
-			guarded:     p.Graph.NewIndex((*dag.Node).Guarded),
-			setupInputs: glob.New(p.Graph.Project.Workspace.Inputs),
-			owners:      map[string]bool{},
-		}
-		for _, n := range p.Graph.Nodes {
-			p.indexes.owners[keys.WritesGlobs(n.Step)+keys.Words(n.Step)] = true
-			p.indexes.anyChecks = p.indexes.anyChecks || len(n.Step.Checks) > 0
+			writes: sync.OnceValue(func() dag.Index {
+				return g.NewIndex(func(n *dag.Node) []glob.Set { return []glob.Set{n.Writes, n.Shares} })
+			}),
+			guarded: sync.OnceValue(func() dag.Index { return g.NewIndex((*dag.Node).Guarded) }),
+			owners: sync.OnceValue(func() map[string]bool {
+				owners := map[string]bool{}
+				for _, n := range g.Nodes {
+					owners[keys.WritesGlobs(n.Step)+keys.Words(n.Step)] = true
+				}
+				return owners
+			}),
+			setupInputs: glob.New(g.Project.Workspace.Inputs),
+			anyChecks:   slices.ContainsFunc(g.Nodes, func(n *dag.Node) bool { return len(n.Step.Checks) > 0 }),
 		}
 	}
 	return p.indexes
@@ -39,7 +44,7 @@ func (p *Planner) index() *indexes {
 func (p *Planner) Owners(paths []string) []*dag.Node {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.index().writes.Matching(paths)
+	return p.index().writes().Matching(paths)
 }
 
 // Guards returns the steps that a change by n must not break: those whose proof
@@ -52,8 +57,8 @@ func (p *Planner) Guards(n *dag.Node, changed []string, candidate *repo.Tree) []
 	if !index.anyChecks {
 		return nil
 	}
-	owners := slices.DeleteFunc(index.writes.Matching(changed), func(m *dag.Node) bool { return m == n })
-	moved := slices.Concat(owners, dag.Downstream(owners...), index.guarded.Matching(changed))
+	owners := slices.DeleteFunc(index.writes().Matching(changed), func(m *dag.Node) bool { return m == n })
+	moved := slices.Concat(owners, dag.Downstream(owners...), index.guarded().Matching(changed))
 	if slices.ContainsFunc(changed, index.setupInputs.Match) {
 		moved = p.Graph.Nodes
 	}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -52,6 +53,9 @@ type app struct {
 
 // Main runs one command line, and returns the exit code.
 func Main(args []string) int {
+	// Most commands end before they have allocated this much, so they need no
+	// collection. It is never touched, and takes no memory itself.
+	defer runtime.KeepAlive(make([]byte, 24<<20))
 	ctx, stop := contextOfSignals()
 	defer stop()
 	a := &app{args: args, out: console.New(os.Stdout), err: console.New(os.Stderr)}

@@ -36,6 +36,10 @@ func New(patterns []string) Set {
 // Resolve returns the set in which a pattern that is exactly the path of an
 // existing file means only that file.
 func (s Set) Resolve(isFile func(path string) bool) Set {
+	namesFile := func(text string) bool { return isFile(path.Clean(strings.TrimPrefix(text, "!"))) }
+	if len(s.include.files)+len(s.exclude.files) == 0 && !slices.ContainsFunc(s.patterns, namesFile) {
+		return s
+	}
 	return compile(s.patterns, isFile)
 }
 
@@ -107,7 +111,7 @@ func (d side) match(file string) bool {
 func (s Set) Roots() []string {
 	roots := slices.Concat(s.include.names, s.include.files)
 	for _, p := range s.include.globs {
-		roots = append(roots, p.root())
+		roots = append(roots, p.root)
 	}
 	all := make(map[string]bool, len(roots))
 	for i, root := range roots {

@@ -29,6 +29,11 @@ func Within(a, b Set) bool {
 }
 
 func meet(a, b Set, guessFiles bool) (inA, inB string, found bool) {
+	if !a.include.anyRoot(func(p string) bool {
+		return b.include.anyRoot(func(q string) bool { return strings.HasPrefix(p, q) || strings.HasPrefix(q, p) })
+	}) {
+		return "", "", false // the usual case, which is told without parsing
+	}
 	excluded := append(a.exclude.asPatterns(false), b.exclude.asPatterns(false)...)
 	others := b.include.asPatterns(guessFiles)
 	for _, p := range a.include.asPatterns(guessFiles) {
@@ -40,6 +45,11 @@ func meet(a, b Set, guessFiles bool) (inA, inB string, found bool) {
 		}
 	}
 	return "", "", false
+}
+
+func (d side) anyRoot(fits func(root string) bool) bool {
+	return slices.ContainsFunc(d.files, fits) || slices.ContainsFunc(d.names, fits) ||
+		slices.ContainsFunc(d.globs, func(p pattern) bool { return fits(p.root) })
 }
 
 func (d side) asPatterns(guessFiles bool) []pattern {

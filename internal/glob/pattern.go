@@ -15,6 +15,7 @@ const (
 // A pattern is a glob without braces, cut at its slashes.
 type pattern struct {
 	source   string // as it was written
+	root     string // the path made of the plain names that it starts with
 	segments []segment
 	folder   bool // the last segment is an implied `**`, after a plain name
 }
@@ -33,7 +34,7 @@ const (
 )
 
 func parse(text, source string) pattern {
-	p := pattern{source: source}
+	p := pattern{source: source, segments: make([]segment, 0, strings.Count(text, "/")+2)}
 	for part := range strings.SplitSeq(text, "/") {
 		switch name, isPlain := unescape(part); {
 		case part == "**":
@@ -46,6 +47,7 @@ func parse(text, source string) pattern {
 			p.segments = append(p.segments, segment{part, wildcard})
 		}
 	}
+	p.root = rootOf(p.segments)
 	if p.segments[len(p.segments)-1].kind == plain {
 		p.segments, p.folder = append(p.segments, segment{kind: anyDepth}), true
 	}
@@ -99,10 +101,9 @@ func (p pattern) match(file string) bool {
 	return next == len(p.segments)
 }
 
-// root is the path made of the plain names that the pattern starts with.
-func (p pattern) root() string {
-	var names []string
-	for _, s := range p.segments {
+func rootOf(segments []segment) string {
+	names := make([]string, 0, 8)
+	for _, s := range segments {
 		if s.kind != plain {
 			break
 		}

@@ -25,7 +25,7 @@ func (k *Keyer) Select(tree *repo.Tree, s Selection) iter.Seq2[string, repo.File
 		followed := map[string]bool{}
 		var visit func(name string, file repo.File) bool
 		visit = func(name string, file repo.File) bool {
-			if k.graph.IsOwnFile(name) || except.Match(name) {
+			if k.graph.IsOwnFile(name) || !except.Empty() && except.Match(name) {
 				return true
 			}
 			if !yield(name, file) {
@@ -118,21 +118,29 @@ func (k *Keyer) files(tree *repo.Tree, s Selection) string {
 // FileLine is how a file counts: by its path, its git blob id and its mode.
 func FileLine(path string, file repo.File) string {
 	path = norm.NFC.String(path)
-	return strconv.Itoa(len(path)) + ":" + path + " " + strconv.FormatUint(uint64(file.Mode), 8) + " " + hex.EncodeToString(file.Blob[:]) + "\n"
+	text := strconv.AppendInt(make([]byte, 0, 256), int64(len(path)), 10)
+	text = append(append(append(text, ':'), path...), ' ')
+	text = append(strconv.AppendUint(text, uint64(file.Mode), 8), ' ')
+	return string(append(hex.AppendEncode(text, file.Blob[:]), '\n'))
 }
 
-func (k *Keyer) filesPart(label string, tree *repo.Tree, selections ...Selection) Part {
-	part := Part{Label: label, Files: func() []Selection { return selections }}
+func (k *Keyer) allFiles(tree *repo.Tree, selections []Selection) string {
 	if len(selections) == 1 {
-		part.Digest = k.files(tree, selections[0])
-		return part
+		return k.files(tree, selections[0])
 	}
 	var digests []string
 	for _, s := range selections {
 		digests = append(digests, line("files", k.files(tree, s)))
 	}
-	part.Digest = ofLines(digests...)
-	return part
+	return ofLines(digests...)
+}
+
+func (k *Keyer) filesPart(label string, tree *repo.Tree, selections ...Selection) Part {
+	return partOf(label, k.allFiles(tree, selections), selections)
+}
+
+func partOf(label, digest string, selections []Selection) Part {
+	return Part{Label: label, Digest: digest, Files: func() []Selection { return selections }}
 }
 
 func selections(sets ...glob.Set) []Selection {

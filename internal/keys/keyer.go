@@ -28,6 +28,7 @@ type Keyer struct {
 	setupInputs  glob.Set
 	remembers    bool
 	digests      map[string]*digested
+	commands     map[*dag.Node]*command
 	upstreamTree *repo.Tree
 	upstream     map[*dag.Node]string
 }
@@ -39,7 +40,7 @@ func New(graph *dag.Graph, snapshot *repo.Snapshot, store *repo.Store) *Keyer {
 		graph: graph, snapshot: snapshot, store: store,
 		shell:     ofLines(line("shell", graph.Project.Settings.Shell...)),
 		workspace: OfWorkspace(snapshot.Repo.Dir(), w), setupInputs: glob.New(w.Inputs),
-		digests: map[string]*digested{}, remembers: cache.Enabled(),
+		digests: map[string]*digested{}, commands: map[*dag.Node]*command{}, remembers: cache.Enabled(),
 	}
 }
 
@@ -99,8 +100,32 @@ func (k *Keyer) Intent(n *dag.Node, tree *repo.Tree) Key {
 	return newKey("intent", parts...)
 }
 
+// A command is what of a command step's key depends on no tree, and its last key.
+type command struct {
+	fixed                  []Part
+	inputs, needs, outputs []Selection
+
+	last      Key
+	lastFiles [3]string
+}
+
 // Command is what a command step read in saw, and what it left in left.
 func (k *Keyer) Command(n *dag.Node, saw, left *repo.Tree) Key {
+	c := k.commands[n]
+	if c == nil || !k.remembers {
+		c = k.newCommand(n)
+		k.commands[n] = c
+	}
+	files := [...]string{k.allFiles(saw, c.inputs), k.allFiles(saw, c.needs), k.allFiles(left, c.outputs)}
+	if c.last.Digest == "" || files != c.lastFiles {
+		c.lastFiles, c.last = files, newKey("command", slices.Concat(c.fixed, []Part{
+			partOf(Inputs, files[0], c.inputs), partOf(Needs, files[1], c.needs), partOf(Outputs, files[2], c.outputs),
+		})...)
+	}
+	return c.last
+}
+
+func (k *Keyer) newCommand(n *dag.Node) *command {
 	notOwn := func(set glob.Set) Selection {
 		if glob.Overlap(set, n.Writes) {
 			return Selection{Set: set, Except: n.Writes}
@@ -117,18 +142,20 @@ func (k *Keyer) Command(n *dag.Node, saw, left *repo.Tree) Key {
 			}
 		}
 	}
-	return newKey("command",
-		Part{Label: Run, Digest: OfText(n.Step.Run)},
-		Part{Label: Env, Digest: envDigest(n.Step.Env, nil)},
-		Part{Label: Shell, Digest: k.shell},
-		// Else what was dropped for want of a glob would never be written.
-		Part{Label: Globs, Digest: Short(ofLines(append(lines("writes", n.Step.Writes), lines("shares", n.Step.Shares)...)...))},
-		typePart(n.Step),
-		k.filesPart(Inputs, saw, notOwn(n.Inputs)),
-		k.filesPart(Needs, saw, needs...),
+	return &command{
+		fixed: []Part{
+			{Label: Run, Digest: OfText(n.Step.Run)},
+			{Label: Env, Digest: envDigest(n.Step.Env, nil)},
+			{Label: Shell, Digest: k.shell},
+			// Else what was dropped for want of a glob would never be written.
+			{Label: Globs, Digest: Short(ofLines(append(lines("writes", n.Step.Writes), lines("shares", n.Step.Shares)...)...))},
+			typePart(n.Step),
+		},
+		inputs: []Selection{notOwn(n.Inputs)},
+		needs:  needs,
 		// What it shares is left out, or each step that wrote there would run the others again.
-		k.filesPart(Outputs, left, Selection{Set: n.Owned}),
-	)
+		outputs: selections(n.Owned),
+	}
 }
 
 func envDigest(env map[string]string, byNameOnly []string) string {

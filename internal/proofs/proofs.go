@@ -41,6 +41,7 @@ const (
 )
 
 // An Entry says that a key held for a step, or what an evaluator said of it.
+// seriesOf counts on the order of its first three fields.
 type Entry struct {
 	Kind  Kind              `json:"kind"`
 	Step  string            `json:"step"`
@@ -56,29 +57,40 @@ type Entry struct {
 }
 
 // A Cache is a file of lines, each a key and its entry. Entries are decoded
-// only when they are wanted, which a plan with nothing to do never does. It is
-// not safe across goroutines.
+// only when they are wanted, which for most is never. It is not safe across
+// goroutines.
 type Cache struct {
 	path   string
 	lines  []string
+	whole  bool // the file holds nothing else
 	byKey  map[string]string
-	newest map[series]*Entry
+	newest map[string]string // entries, by series
 	log    *os.File
 }
 
-type series struct {
-	kind Kind
-	step string
+// seriesOf is how an entry starts: with its kind and its step. A name cannot hold
+// what follows them, since its quotes are escaped.
+func seriesOf(entry string) string {
+	series, _, _ := strings.Cut(entry, `,"parts":`)
+	return series
+}
+
+func entryOf(line string) string {
+	_, entry, _ := strings.Cut(line, " ")
+	return entry
 }
 
 // Open reads a cache. What is damaged, or of another format, is left out.
 func Open(path string) *Cache {
-	c := &Cache{path: path, byKey: map[string]string{}}
 	data, _ := os.ReadFile(path)
+	c := &Cache{path: path, byKey: make(map[string]string, bytes.Count(data, []byte("\n")))}
 	if text, ok := strings.CutPrefix(string(data), header); ok {
+		c.whole = true
 		for line := range strings.Lines(text) {
 			if key, entry, ok := strings.Cut(line, " "); ok && strings.HasSuffix(entry, "}\n") {
 				c.lines, c.byKey[key] = append(c.lines, line), entry
+			} else {
+				c.whole = false
 			}
 		}
 	}
@@ -99,31 +111,30 @@ func decode(text string) *Entry {
 	return &entry
 }
 
-func decodeLine(line string) *Entry {
-	_, text, _ := strings.Cut(line, " ")
-	return decode(text)
+func (c *Cache) bySeries() map[string]string {
+	if c.newest == nil {
+		c.newest = map[string]string{}
+		for _, line := range c.lines {
+			c.newest[seriesOf(entryOf(line))] = entryOf(line)
+		}
+	}
+	return c.newest
 }
 
 // Newest returns a step's last entry of a kind, or nil.
 func (c *Cache) Newest(kind Kind, step string) *Entry {
-	if c.newest == nil {
-		c.newest = map[series]*Entry{}
-		for _, line := range c.lines {
-			if entry := decodeLine(line); entry != nil {
-				c.newest[series{entry.Kind, entry.Step}] = entry
-			}
-		}
-	}
-	return c.newest[series{kind, step}]
+	like, _ := json.Marshal(Entry{Kind: kind, Step: step})
+	return decode(c.bySeries()[seriesOf(string(like))])
 }
 
 // Trees returns those that the newest entries name. A later difference is
 // explained, and shown to a generator, against them.
 func (c *Cache) Trees() []string {
-	c.Newest("", "")
 	var trees []string
-	for _, entry := range c.newest {
-		trees = append(trees, entry.Tree, entry.Left)
+	for _, text := range c.bySeries() {
+		if entry := decode(text); entry != nil {
+			trees = append(trees, entry.Tree, entry.Left)
+		}
 	}
 	return trees
 }
@@ -146,28 +157,30 @@ func (c *Cache) Add(key string, entry Entry) error {
 	if err != nil {
 		return fmt.Errorf("cannot record a proof: %w", err)
 	}
-	c.lines, c.byKey[key] = append(c.lines, line), line[len(key)+1:]
-	if c.newest != nil {
-		c.newest[series{entry.Kind, entry.Step}] = &entry
-	}
+	text := entryOf(line)
+	c.lines, c.byKey[key], c.bySeries()[seriesOf(text)] = append(c.lines, line), text, text
 	return nil
 }
 
-// compact rewrites the file without old or torn lines, and opens it to append.
-func (c *Cache) compact() error {
-	counts := map[series]int{}
+// compact opens the file to append. It first rewrites one that has a torn line,
+// or of which a quarter is old.
+func (c *Cache) compact() (err error) {
+	counts := map[string]int{}
 	var kept []string
 	for _, line := range slices.Backward(c.lines) {
-		if entry := decodeLine(line); entry != nil {
-			s := series{entry.Kind, entry.Step}
-			if counts[s]++; counts[s] <= keptPerStep || s.kind == Verdict && counts[s] <= verdictsPerStep {
-				kept = append(kept, line)
-			}
+		s := seriesOf(entryOf(line))
+		if counts[s]++; counts[s] <= keptPerStep || strings.HasPrefix(s, `{"kind":"`+string(Verdict)) && counts[s] <= verdictsPerStep {
+			kept = append(kept, line)
+		}
+	}
+	if c.whole && 4*len(kept) > 3*len(c.lines) {
+		if c.log, err = os.OpenFile(c.path, os.O_WRONLY|os.O_APPEND, 0); err == nil {
+			return nil
 		}
 	}
 	slices.Reverse(kept)
 	data := bytes.NewBufferString(header + strings.Join(kept, ""))
-	err := errors.Join(os.MkdirAll(filepath.Dir(c.path), 0o777), renameio.WriteFile(c.path, data.Bytes(), 0o666, renameio.WithTempDir(filepath.Dir(c.path))))
+	err = errors.Join(os.MkdirAll(filepath.Dir(c.path), 0o777), renameio.WriteFile(c.path, data.Bytes(), 0o666, renameio.WithTempDir(filepath.Dir(c.path))))
 	if err == nil {
 		c.log, err = os.OpenFile(c.path, os.O_WRONLY|os.O_APPEND, 0)
 	}
