@@ -93,6 +93,9 @@ func (s *Snapshot) writeBlobs(ctx context.Context, store *Store, whole *Tree, ch
 		}
 	}
 	err := s.withFiles(store, append(rules, regular...), func(git gitCommand) error {
+		if err := linkTheRest(git.dir, s.Repo.Root); err != nil {
+			return err
+		}
 		blobs, err := hashConverted(ctx, git, ChangedPaths(regular), "-w")
 		for i, blob := range blobs {
 			regular[i].New.Blob = blob

@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -115,7 +116,17 @@ func (r *Repo) extract(ctx context.Context, store *Store, tree, prefix string, f
 		if err != nil {
 			return err
 		}
-		if _, err := git.reading(strings.Join(append(rules, names...), "\x00")+"\x00").run(ctx, "checkout-index", "--force", "-z", "--stdin"); err != nil {
+		wanted := append(rules, names...)
+		for _, name := range wanted {
+			if err := os.MkdirAll(filepath.Join(git.dir, parent(name)), 0o777); err != nil {
+				return err
+			}
+		}
+		// git replaces a link that is in its way, and never writes through one.
+		if err := linkTheRest(git.dir, r.Root); err != nil {
+			return err
+		}
+		if _, err := git.reading(strings.Join(wanted, "\x00")+"\x00").run(ctx, "checkout-index", "--force", "-z", "--stdin"); err != nil {
 			return err
 		}
 		var missing []Change
