@@ -17,7 +17,7 @@ func (b *build) replay(ctx context.Context) (landed bool, err error) {
 		return false, err
 	}
 	b.phase("replaying")
-	saved, err := b.savedChanges(work)
+	saved, err := b.savedChanges(ctx, work)
 	if err != nil {
 		return false, err
 	}
@@ -56,7 +56,7 @@ func (b *build) replay(ctx context.Context) (landed bool, err error) {
 
 // savedChanges is what work did in the project, with any undelivered work that
 // it was made on top of.
-func (b *build) savedChanges(work *savedwork.Work) ([]repo.Change, error) {
+func (b *build) savedChanges(ctx context.Context, work *savedwork.Work) ([]repo.Change, error) {
 	snapshot := b.planner.Snapshot
 	changes, err := b.planner.Shelf.Changes(work, snapshot.Whole(b.base))
 	if err != nil {
@@ -72,7 +72,14 @@ func (b *build) savedChanges(work *savedwork.Work) ([]repo.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	earlier, err := b.savedChanges(under)
+	earlier, err := b.savedChanges(ctx, under)
+	if err != nil {
+		return nil, err
+	}
+	// Once that has itself been replayed, adding it again would only conflict.
+	if missing, conflicts, err := b.planner.Store.Merge(ctx, earlier, b.base); err != nil || len(missing)+len(conflicts) == 0 {
+		return changes, err
+	}
 	for _, c := range earlier {
 		if i := slices.IndexFunc(changes, func(later repo.Change) bool { return later.Path == c.Path }); i >= 0 {
 			changes[i].Old = c.Old
@@ -80,5 +87,5 @@ func (b *build) savedChanges(work *savedwork.Work) ([]repo.Change, error) {
 			changes = append(changes, c)
 		}
 	}
-	return changes, err
+	return changes, nil
 }
