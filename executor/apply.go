@@ -104,6 +104,7 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 		defer idle.remember(r)
 		return r.finish(ctx, r.line.deliverLock(ctx))
 	}
+	r.readEarlierOrder(plan)
 	return r.settleWithPeople(ctx)
 }
 

@@ -41,6 +41,8 @@ type run struct {
 	people  people
 	redo    redo
 
+	earlierOrder earlierOrder
+
 	lastCall  atomic.Int64
 	said      sync.Map // messages that are given once
 	limited   sync.Map // agent name -> when its usage limit resets

@@ -63,6 +63,7 @@ type round struct {
 	group   conc.WaitGroup
 	turn    sync.RWMutex // at the shared files
 
+	replayed  int // how much of the earlier order has been seen to
 	worked    bool
 	postponed bool               // a step waits for the graph to be made again
 	spoiled   map[*dag.Node]bool // steps whose results this round has outdated
@@ -171,7 +172,7 @@ func (d *round) startReady(ctx context.Context, stop context.CancelCauseFunc) {
 	}
 	for i := 0; i < len(d.ready) && d.slots > 0 && ctx.Err() == nil; {
 		w := d.ready[i]
-		if d.clashes(w) {
+		if d.clashes(w) || d.isEarly(w) {
 			i++
 			continue
 		}

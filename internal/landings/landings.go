@@ -25,6 +25,7 @@ type Landing struct {
 	// and then of all of its step's in the run. Taking those back changes nothing.
 	Delivered bool
 	Changed   bool // it changed a file
+	After     int  // how many of the run's landings were in the files that it began on
 }
 
 // A Run is a recorded run, with what it landed, oldest first.
@@ -46,7 +47,7 @@ func Read(runsDir, id string) (*Run, error) {
 	r := &Run{Run: journal.Summarize(events), dir: runsDir, starts: map[string]repo.Hash{}}
 	r.ID = id
 	var start journal.Start
-	delivered := map[string]bool{}
+	delivered, after := map[string]bool{}, map[string]int{}
 	onItsWay := "" // the first landing that this part of the run has not delivered
 	for _, e := range events {
 		switch _, started := r.starts[e.Step]; {
@@ -56,10 +57,13 @@ func Read(runsDir, id string) (*Run, error) {
 			onItsWay = ""
 		case e.Type == journal.StepStarted && !started:
 			r.starts[e.Step] = repo.ParseHash(start.Snapshot)
+		case e.Type == journal.StepPhase && (e.Phase == "preparing" || e.Phase == "replaying"):
+			after[e.Step] = len(r.Landings)
 		case e.Type == journal.StepLanded:
 			onItsWay = cmp.Or(onItsWay, e.Step)
 			r.Landings = append(r.Landings, Landing{
 				Step: e.Step, Commit: repo.ParseHash(e.Commit), Branch: start.Branch, Proposed: start.Propose, Changed: len(e.Files) > 0,
+				After: after[e.Step],
 			})
 		case e.Type == journal.StepDelivered:
 			delivered[e.Step], onItsWay = true, ""
