@@ -30,6 +30,7 @@ a)
 	[ -d a/node ] || rm -f a/node
 	piece a/node/leaf leaf
 	piece a/edited new
+	echo '{"result": {"name": "forty-two"}, "report": "Done."}'
 	;;
 b)
 	if grep -q 'b is still a draft' "$HARNESS_PROMPT_FILE" || grep -qs final b/text; then piece b/text final; else piece b/text draft; fi
@@ -45,11 +46,12 @@ echo "finished evaluator $HARNESS_STEP" >>"$WORK/paid.log"
 `
 
 // One step whose delivery deletes, replaces a file by a folder, edits, and adds
-// an ignore rule that covers a file of the user's.
+// an ignore rule that covers a file of the user's. It also has a result.
 const judgedStep = `
 step "a" {
   prompt = "Write a."
   writes = ["a/**"]
+  result = object({ name = string })
   contract {
     criterion "made" {
       expect = "It is made."
@@ -71,7 +73,7 @@ step "b" {
 
 step "sum" {
   needs  = [step.a, step.b]
-  run    = "mkdir -p sum; cat a/edited b/text >sum/one; cp sum/one sum/two"
+  run    = "mkdir -p sum; cat a/edited b/text >sum/one; echo ${step.a.result.name} >sum/two"
   writes = ["sum/**"]
 }
 `
@@ -79,7 +81,8 @@ step "sum" {
 // A crashWorld is a project whose applies are killed, and what must come of it.
 type crashWorld struct {
 	*world
-	want  map[string]string // every file, the lock aside
+	first map[string]string // every file, the lock aside
+	want  map[string]string // and what they are to be
 	calls map[string]int    // finished calls, by role and step
 	index string
 }
@@ -92,7 +95,7 @@ func newCrashWorld(t *testing.T, allSteps bool, pause string) *crashWorld {
 	if allSteps {
 		text += moreSteps
 		w.calls["generator b"] = 2
-		maps.Copy(w.want, map[string]string{"b/text": "final\n", "sum/one": "new\nfinal\n", "sum/two": "new\nfinal\n"})
+		maps.Copy(w.want, map[string]string{"b/text": "final\n", "sum/one": "new\nfinal\n", "sum/two": "forty-two\n"})
 	}
 	w.want["Harnessfile"] = text
 	for name, text := range map[string]string{
@@ -105,8 +108,29 @@ func newCrashWorld(t *testing.T, allSteps bool, pause string) *crashWorld {
 	w.run(0, "git", "commit", "--quiet", "-m", "Start")
 	w.write("notes", "uncommitted\n")
 	w.write("a/user.log", "mine\n")
-	w.index = w.read(".git/index")
+	w.first, w.index = w.onDisk(), w.read(".git/index")
 	return w
+}
+
+// onDisk reads every file, the lock aside.
+func (w *crashWorld) onDisk() map[string]string {
+	files := map[string]string{}
+	filepath.WalkDir(w.dir, func(path string, e fs.DirEntry, _ error) error {
+		if e.Name() == ".git" {
+			return fs.SkipDir
+		} else if name := strings.TrimPrefix(path, w.dir+"/"); !e.IsDir() && name != "Harnessfile.lock" {
+			files[name] = w.read(name)
+		}
+		return nil
+	})
+	return files
+}
+
+func (w *crashWorld) expectUntouched() {
+	w.t.Helper()
+	if got := w.onDisk(); !maps.Equal(got, w.first) || w.read("Harnessfile.lock") != "" || w.read(".git/index") != w.index {
+		w.t.Fatalf("there is a lock, the index changed, or the files are %q\n%s", got, &w.transcript)
+	}
 }
 
 // expectNoSurvivor waits for the kernel and the shims, which act after the kill.
@@ -136,17 +160,12 @@ func (w *crashWorld) expectSettled() (unheard int) {
 	}
 	w.expectNoSurvivor()
 	w.harness(0, "plan", "--check")
-	got := map[string]string{}
-	filepath.WalkDir(w.dir, func(path string, e fs.DirEntry, _ error) error {
-		if e.Name() == ".git" {
-			return fs.SkipDir
-		} else if name := strings.TrimPrefix(path, w.dir+"/"); !e.IsDir() && name != "Harnessfile.lock" {
-			got[name] = w.read(name)
-		}
-		return nil
-	})
-	if !maps.Equal(got, w.want) || w.read(".git/index") != w.index {
+	if got := w.onDisk(); !maps.Equal(got, w.want) || w.read(".git/index") != w.index {
 		fail("the index changed, or the files are %q", got)
+	}
+
+	if !strings.Contains(w.read("Harnessfile.lock"), "forty-two") {
+		fail("the lock has no result")
 	}
 
 	paid := map[string]int{}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,59 +18,88 @@ import (
 	"harness.example/harness/internal/testenv"
 )
 
+// A killed command is a case of TestKillAtEveryWrite.
+type killedCommand struct {
+	args    []string
+	prepare func(w *crashWorld)
+	goOn    func(w *crashWorld) // as a user would, up to an apply that passes
+	sampled *regexp.Regexp      // the writes to kill at without HARNESS_SLOW
+	ignored string              // in writes that are the same as another command's
+}
+
+func killedCommands() map[string]killedCommand {
+	apply := func(w *crashWorld) { w.harness(0, "apply") }
+	return map[string]killedCommand{
+		"apply": {args: []string{"apply"}, goOn: apply, sampled: regexp.MustCompile(`^rename .*/(deliveries/.*\.new|refs/)`)},
+		"branch": {
+			args: []string{"apply", "--branch", "work"}, ignored: " /cache/", sampled: regexp.MustCompile(`^rename .*/refs/runs/`),
+			goOn: func(w *crashWorld) {
+				w.harness(0, "apply", "--branch", "work")
+				w.expectUntouched()
+				if log := w.run(0, "git", "log", "--format=%s", "main..work"); log != "Build a\n" {
+					w.t.Fatalf("the branch has the commits %q\n%s", log, &w.transcript)
+				}
+				w.run(0, "git", "merge", "--quiet", "--ff-only", "work")
+				w.index = w.read(".git/index")
+				apply(w)
+			},
+		},
+		"undo": {
+			args: []string{"undo"}, prepare: apply, sampled: regexp.MustCompile(`^rename .*/(deliveries/.*/[24]$|refs/)`),
+			goOn: func(w *crashWorld) {
+				w.harness(0, "undo")
+				w.expectUntouched()
+				if plan := w.harness(0, "plan", "--json"); !strings.Contains(plan, `"build"`) || strings.Contains(plan, `"replay":true`) {
+					w.t.Fatalf("the step is not to be built anew\n%s", &w.transcript)
+				}
+				w.harness(0, "undo", "--redo")
+				apply(w)
+			},
+		},
+		// A tree that `clean` leaves must have its files, since the next snapshot trusts it.
+		"clean": {
+			args: []string{"clean"}, goOn: apply, sampled: regexp.MustCompile(`^rename .*pruning|^remove .*/pruning`),
+			prepare: func(w *crashWorld) {
+				w.harness(1, "verify") // its snapshot is under no ref
+				w.remove("../cache")
+			},
+		},
+	}
+}
+
 // Tracing finds every write, where crash points would find those that someone
 // thought of. Without HARNESS_SLOW, it takes a sample of them.
 func TestKillAtEveryWrite(t *testing.T) {
-	w := newCrashWorld(t, false, ":")
-	writes := w.killAtWrite(0, "apply")
-	w.expectSettled()
-	unheard := 0
-	points := sample(t, writes, func(i int) bool {
-		return strings.HasPrefix(writes[i], "rename") && (strings.Contains(writes[i], "/deliveries/") || strings.Contains(writes[i], "/refs/"))
-	})
-	for _, n := range points {
-		t.Run(fmt.Sprint(n), func(t *testing.T) {
-			w := newCrashWorld(t, false, ":")
-			w.killAtWrite(n, "apply")
-			w.harness(0, "apply")
-			unheard += w.expectSettled()
+	for name, c := range killedCommands() {
+		t.Run(name, func(t *testing.T) {
+			var tried, unheard int
+			try := func(t *testing.T, n int) []string {
+				w := newCrashWorld(t, false, ":")
+				if c.prepare != nil {
+					c.prepare(w)
+				}
+				writes, killed := w.killAt(func(writes []string) bool { return len(writes) == n }, c.args...)
+				if killed { // the number of writes varies a little
+					tried++
+					c.goOn(w)
+					if w.expectSettled() > 0 {
+						unheard++
+						t.Log("a call was made again after", writes[n-1])
+					}
+				}
+				return writes
+			}
+			writes := try(t, 0)
+			for i, write := range writes {
+				if c.sampled.MatchString(write) || os.Getenv("HARNESS_SLOW") == "1" && (c.ignored == "" || !strings.Contains(write, c.ignored)) {
+					t.Run(fmt.Sprint(i+1), func(t *testing.T) { try(t, i+1) })
+				}
+			}
+			if t.Logf("killed at %d of %d writes; at %d, a call had just ended and was made again", tried, len(writes), unheard); tried == 0 {
+				t.Errorf("no point among the writes %q", writes)
+			}
 		})
 	}
-	t.Logf("killed at %d of %d writes; at %d, a call had just ended and was made again", len(points), len(writes), unheard)
-}
-
-// A tree that `clean` leaves must have its files, since the next snapshot trusts it.
-func TestKillCleanAtEveryWrite(t *testing.T) {
-	prepare := func(t *testing.T) *crashWorld {
-		w := newCrashWorld(t, false, ":")
-		w.harness(1, "verify") // its snapshot is under no ref
-		w.remove("../cache")
-		return w
-	}
-	writes := prepare(t).killAtWrite(0, "clean")
-	points := sample(t, writes, func(i int) bool { return i%8 == 4 })
-	for _, n := range points {
-		t.Run(fmt.Sprint(n), func(t *testing.T) {
-			w := prepare(t)
-			w.killAtWrite(n, "clean")
-			w.harness(0, "apply")
-			w.expectSettled()
-		})
-	}
-	t.Logf("killed at %d of %d writes", len(points), len(writes))
-}
-
-// sample numbers the writes to kill at: all, or those whose index is chosen.
-func sample(t *testing.T, writes []string, chosen func(i int) bool) (points []int) {
-	for i := range writes {
-		if os.Getenv("HARNESS_SLOW") == "1" || chosen(i) {
-			points = append(points, i+1)
-		}
-	}
-	if len(points) == 0 {
-		t.Fatalf("no point among the writes %q", writes)
-	}
-	return points
 }
 
 // syscallInfo is the kernel's ptrace_syscall_info, on entry.
@@ -81,9 +111,9 @@ type syscallInfo struct {
 	_      [8]byte
 }
 
-// killAtWrite runs harness, and kills it as it is about to change a file for the
-// nth time. With 0 it only lists the changes.
-func (w *crashWorld) killAtWrite(n int, args ...string) (writes []string) {
+// killAt runs harness, and lists each change to a file that it is about to make.
+// It kills it before the first for which now holds.
+func (w *crashWorld) killAt(now func(writes []string) bool, args ...string) (writes []string, killed bool) {
 	w.t.Helper()
 	runtime.LockOSThread() // the tracer is a thread
 	defer runtime.UnlockOSThread()
@@ -93,7 +123,7 @@ func (w *crashWorld) killAtWrite(n int, args ...string) (writes []string) {
 		testenv.Missing(w.t, "ptrace: "+err.Error())
 	}
 	defer cmd.Process.Release()
-	pid, killed := cmd.Process.Pid, false
+	pid := cmd.Process.Pid
 	for first := true; ; first = false {
 		var status unix.WaitStatus
 		thread, err := unix.Wait4(-pid, &status, unix.WALL, nil)
@@ -110,12 +140,12 @@ func (w *crashWorld) killAtWrite(n int, args ...string) (writes []string) {
 			} else if !killed && status.ExitStatus() != 0 {
 				w.t.Fatalf("harness %s ended with the status %#x", args, status)
 			}
-			return writes
+			return writes, killed
 		}
 		signal := status.StopSignal()
 		if signal == unix.SIGTRAP|0x80 && !killed {
 			if write := describeWrite(thread, w.work); write != "" {
-				if writes = append(writes, write); len(writes) == n {
+				if writes = append(writes, write); now(writes) {
 					fmt.Fprintf(&w.transcript, "$ harness %s, killed at %s\n", args, write)
 					killed = unix.Kill(pid, unix.SIGKILL) == nil
 					continue

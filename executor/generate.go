@@ -101,6 +101,9 @@ func (t *task) runCommand(ctx context.Context, checkout *workspace.Checkout) (cr
 	if text := output.String(); text != "" {
 		e.Output = t.journal.Attach("output.txt", []byte(text))
 	}
+	if result := t.keptResult(); result != "" && !t.runsAgain() { // a crash must not have it run twice
+		e.Result = t.journal.Attach("result.json", []byte(result))
+	}
 	if err != nil {
 		e.Status, e.Message = journal.Failed, err.Error()
 	} else if exit != 0 {

@@ -70,6 +70,9 @@ func (r *run) saveRecovered(ctx context.Context, unsaved workspace.Unsaved) erro
 	if n != nil {
 		answer, work.Result = splitAnswer(n.Step, answer)
 	}
+	if strings.Contains(work.Result, journal.Masked) { // it may not be what was answered
+		work.Result = ""
+	}
 	work.Finished = (finished || unsaved.Finished) && blockedIn(answer) == nil
 	work.Report = clip(strings.TrimSpace(answer), longestReport)
 	if !work.Finished && len(captured) == 0 {
@@ -96,7 +99,8 @@ func lastAnswer(runsDir, id, step string) (answer string, finished bool) {
 		case e.Type == journal.AttemptStarted:
 			return "", false
 		case e.Type == journal.CommandFinished:
-			return "", e.Status == journal.Passed
+			text, _ := journal.Attachment(runsDir, id, e.Result)
+			return string(text), e.Status == journal.Passed
 		case e.Type == journal.CallFinished && e.Role == agent.Generator:
 			text, _ := journal.Attachment(runsDir, id, e.Output)
 			return string(text), e.Status == journal.Passed

@@ -93,7 +93,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 		Project: r.project, Snapshot: r.planner.Snapshot, Store: r.planner.Store,
 		Warn: func(message string) { r.warnings = append(r.warnings, message) },
 	})
-	r.verifier = verifiers.New(r.planner.Store, r.pool)
+	if err == nil {
+		r.verifier = verifiers.New(r.planner.Store, r.pool)
+	}
 	return err
 }
 

@@ -30,7 +30,7 @@ const (
 	WorkSaved       Type = "work_saved"       // Step, Attempt, Commit, Files, Dropped, Patch
 	LayerFinished   Type = "layer_finished"   // Step, Attempt, Layer
 	AttemptFinished Type = "attempt_finished" // Step, Attempt, Intent, Replay, Agent, Status (passed, failed, blocked, interrupted, paused for approval), Message
-	CommandFinished Type = "command_finished" // Step, Attempt, Status (passed, failed), Message, Output: a command step's run
+	CommandFinished Type = "command_finished" // Step, Attempt, Status (passed, failed), Message, Output, Result: a command step's run
 
 	CallStarted  Type = "call_started"  // Step, Attempt, Call, Role, Agent, Backend, Model, Prompt
 	CallActivity Type = "call_activity" // Step, Call, Activity
@@ -97,6 +97,7 @@ type Event struct {
 	Prompt string `json:"prompt,omitempty"`
 	Output string `json:"output,omitempty"`
 	Patch  string `json:"patch,omitempty"`
+	Result string `json:"result,omitempty"`
 
 	// USD is nil when no call's cost is known. run_finished writes that as null.
 	USD        *float64     `json:"usd,omitempty"`

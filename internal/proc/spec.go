@@ -13,6 +13,8 @@ type Spec struct {
 	Stdout  io.Writer
 	Stderr  io.Writer
 	Sandbox *Sandbox // nil means unconfined
+	// Finishes lets a trusted program run to its end even if we are killed.
+	Finishes bool
 }
 
 // A Sandbox confines a process and everything that it starts. Paths are

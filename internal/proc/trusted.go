@@ -17,16 +17,19 @@ func RunTrusted(ctx context.Context, spec Spec) (exit int, err error) {
 	// The kernel signals the child when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	p, err := start(ctx, spec, launchDirectly)
+	orphaned := syscall.SIGTERM // which lets git remove its lock files
+	if spec.Finishes {
+		orphaned = 0
+	}
+	p, err := start(ctx, spec, func(j job, files []*os.File) (*family, error) { return launchDirectly(j, files, orphaned) })
 	if err != nil {
 		return -1, err
 	}
 	return p.Wait()
 }
 
-func launchDirectly(j job, files []*os.File) (*family, error) {
-	// SIGTERM lets git remove its lock files.
-	child, err := os.StartProcess(j.Path, j.Argv, &os.ProcAttr{Dir: j.Dir, Env: j.Env, Files: files, Sys: ownSession(syscall.SIGTERM)})
+func launchDirectly(j job, files []*os.File, orphaned syscall.Signal) (*family, error) {
+	child, err := os.StartProcess(j.Path, j.Argv, &os.ProcAttr{Dir: j.Dir, Env: j.Env, Files: files, Sys: ownSession(orphaned)})
 	if err != nil {
 		return nil, err
 	}

@@ -148,7 +148,8 @@ func (b *Branch) moveTo(ctx context.Context, commit, why string) error {
 		// A post-merge hook would run an agent's files outside any sandbox.
 		git := r.git().configured("core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false", "branch."+b.Name+".mergeOptions=")
 		git.env = []string{"GIT_REFLOG_ACTION=harness: " + why}
-		_, err := git.run(ctx, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", commit)
+		git.finishes = true // half of a fast-forward would look like the user's edits
+		_, err := git.run(context.WithoutCancel(ctx), "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", commit)
 		if refused, ok := errors.AsType[*gitError](err); ok {
 			return &InTheWayError{"branch " + b.Name, "is checked out, and git cannot update its files (" + strings.Join(strings.Fields(refused.stderr), " ") + ")"}
 		} else if err != nil {

@@ -31,11 +31,12 @@ func WithoutGitVariables(env []string) []string {
 
 // A gitCommand is where, and with what, the git program runs.
 type gitCommand struct {
-	dir    string
-	env    []string
-	config []string // as "-c", "KEY=VALUE"
-	stdin  io.Reader
-	stdout io.Writer // nil collects the output
+	dir      string
+	env      []string
+	config   []string // as "-c", "KEY=VALUE"
+	stdin    io.Reader
+	stdout   io.Writer // nil collects the output
+	finishes bool      // even if we are killed
 }
 
 func (r *Repo) git() gitCommand { return gitCommand{dir: r.Root} }
@@ -84,12 +85,13 @@ func (g gitCommand) run(ctx context.Context, args ...string) ([]byte, error) {
 	stderr := proc.NewCapture(2048, 2048)
 	exit, err := proc.RunTrusted(ctx, proc.Spec{
 		// The monitor would leave a daemon behind, and safecrlf would refuse to hash.
-		Argv:   slices.Concat([]string{"git", "-c", "core.fsmonitor=false", "-c", "core.safecrlf=false"}, g.config, args),
-		Dir:    g.dir,
-		Env:    slices.Concat(WithoutGitVariables(os.Environ()), []string{"GIT_OPTIONAL_LOCKS=0"}, g.env),
-		Stdin:  g.stdin,
-		Stdout: g.stdout,
-		Stderr: stderr,
+		Argv:     slices.Concat([]string{"git", "-c", "core.fsmonitor=false", "-c", "core.safecrlf=false"}, g.config, args),
+		Dir:      g.dir,
+		Env:      slices.Concat(WithoutGitVariables(os.Environ()), []string{"GIT_OPTIONAL_LOCKS=0"}, g.env),
+		Stdin:    g.stdin,
+		Stdout:   g.stdout,
+		Stderr:   stderr,
+		Finishes: g.finishes,
 	})
 	if err == nil && exit != 0 {
 		err = &gitError{command: args[0], exit: exit, stderr: strings.TrimSpace(stderr.String())}
