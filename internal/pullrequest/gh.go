@@ -32,14 +32,32 @@ func (g gh) run(ctx context.Context, input string, args ...string) (string, erro
 	return strings.TrimSpace(stdout.String()), err
 }
 
+// A repository is the one that gh opens pull requests in.
+type repository struct {
+	Owner            struct{ Login string }
+	DefaultBranchRef struct{ Name string }
+}
+
+func (g gh) repository(ctx context.Context) (r repository, err error) {
+	out, err := g.run(ctx, "", "repo", "view", "--json=owner,defaultBranchRef")
+	if err != nil {
+		return r, err
+	}
+	if err := json.Unmarshal([]byte(out), &r); err != nil {
+		return r, fmt.Errorf("gh repo view did not print JSON: %w", err)
+	}
+	return r, nil
+}
+
 type pullRequest struct {
 	URL, Body           string
 	IsCrossRepository   bool
 	HeadRepositoryOwner struct{ Login string }
 }
 
-// findOpen passes over other people's branches of the same name.
-func (g gh) findOpen(ctx context.Context, branch, owner string) (*pullRequest, error) {
+// findOpen passes over other people's branches of the same name. fork is the
+// owner of the one that the branch is in, if it is in one.
+func (g gh) findOpen(ctx context.Context, branch, fork string) (*pullRequest, error) {
 	out, err := g.run(ctx, "", "pr", "list", "--head="+branch, "--state=open", "--limit=100", "--json=url,body,isCrossRepository,headRepositoryOwner")
 	if err != nil {
 		return nil, err
@@ -49,7 +67,7 @@ func (g gh) findOpen(ctx context.Context, branch, owner string) (*pullRequest, e
 		return nil, fmt.Errorf("gh pr list did not print JSON: %w", err)
 	}
 	for _, pr := range open {
-		if owner == "" && !pr.IsCrossRepository || owner != "" && strings.EqualFold(pr.HeadRepositoryOwner.Login, owner) {
+		if fork == "" && !pr.IsCrossRepository || fork != "" && strings.EqualFold(pr.HeadRepositoryOwner.Login, fork) {
 			return &pr, nil
 		}
 	}

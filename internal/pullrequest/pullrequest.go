@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"harness.example/harness/executor"
 	"harness.example/harness/internal/journal"
@@ -63,10 +64,19 @@ func Ship(ctx context.Context, o Options) (*Result, error) {
 	if base == "" && tree.RemoteHas(ctx, result.Remote, start.Base) {
 		base = start.Base
 	}
-	if base == result.Branch {
-		return nil, fmt.Errorf("%s cannot be merged into itself; name another --base", base)
+	client := gh{dir: tree.Root}
+	target, err := client.repository(ctx)
+	if err != nil {
+		return nil, err
 	}
-	trailers, err := tree.Trailers(ctx, result.Branch, result.Remote, cmp.Or(base, "HEAD"), executor.RunTrailer)
+	fork, usual := ownerOf(address), target.DefaultBranchRef.Name
+	if strings.EqualFold(fork, target.Owner.Login) {
+		fork = ""
+	}
+	if fork == "" && (result.Branch == base || result.Branch == usual) {
+		return nil, fmt.Errorf("pull requests are merged into %s, so pushing it would pass over the review; use `harness apply --branch` with another name", result.Branch)
+	}
+	trailers, err := tree.Trailers(ctx, result.Branch, result.Remote, cmp.Or(base, usual), executor.RunTrailer)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +94,7 @@ func Ship(ctx context.Context, o Options) (*Result, error) {
 		result.Warnings = append(result.Warnings, "Not every step has passed on "+result.Branch+". The report says which, and a new pull request is a draft.")
 	}
 
-	client := gh{dir: tree.Root}
-	existing, err := client.findOpen(ctx, result.Branch, ownerOf(address))
+	existing, err := client.findOpen(ctx, result.Branch, fork)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +112,8 @@ func Ship(ctx context.Context, o Options) (*Result, error) {
 		return result, client.edit(ctx, existing.URL, o.Title, o.Base, body(existing.Body, text, closes))
 	}
 	head := result.Branch
-	if owner := ownerOf(address); owner != "" { // the remote may be a fork
-		head = owner + ":" + head
+	if fork != "" { // only then, since gh takes no organization there
+		head = fork + ":" + head
 	}
 	result.Created = true
 	result.URL, err = client.create(ctx, head, cmp.Or(o.Title, title(summary)), base, body("", text, closes), o.Draft || unproven)
