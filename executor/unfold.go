@@ -36,8 +36,12 @@ func (r *run) reload(loadedFrom *repo.Tree) (changed bool, err error) {
 	var known []planner.StepPlan
 	r.order = slices.DeleteFunc(r.order, func(name string) bool {
 		state, before, now := r.states[name], old.Step(name), r.project.Step(name)
-		if now != nil && before != nil && now.Kind != before.Kind && !now.IsStandIn() {
-			known = append(known, planner.StepPlan{Name: name, Action: planner.Maybe})
+		if now != nil && before != nil && now.Kind != before.Kind && now.Kind != lang.Unknown {
+			plan := planner.StepPlan{Name: name, Action: planner.Maybe}
+			if now.Kind == lang.Off {
+				plan.Action = planner.Skip
+			}
+			known = append(known, plan)
 		}
 		if now == nil && state.outcome == "" {
 			change.Removed, state.unlisted = append(change.Removed, name), true

@@ -77,6 +77,51 @@ func TestFollowARunAndOpenItsFailedAttempt(t *testing.T) {
 	}
 }
 
+func TestTheGraphUnfoldsAsResultsArrive(t *testing.T) {
+	p := newProject(t, `-- agent.sh --
+until [ -e "$WORK/go" ]; do sleep 0.02; done
+echo '["api", "web"]'
+-- shop/Harnessfile --
+@AGENT@
+step "scan" {
+  prompt = "List the packages."
+  result = list(string)
+}
+step "fix" {
+  for_each = step.scan.result
+  run      = "touch ${each.key}"
+  writes   = [each.key]
+}
+step "alarm" {
+  when   = length(step.scan.result) > 5
+  run    = "touch alarm"
+  writes = ["alarm"]
+}
+`)
+	page := open(t, p.dashboard())
+	page.see(".node[data-state=maybe]", "fixWaits for a result")
+	page.picture("unfolding plan")
+	_, exits := p.start("apply")
+	page.see(".node[data-state=running]", "scan")
+	page.click(".node[data-state=pending]", "fixWaits for a result")
+	p.write("go", "")
+	exits(0)
+
+	page.see("h1", "Passed")
+	page.see(".node[data-state=built]", `fix["web"]`)
+	page.see(".node[data-state=off]", "alarmOff")
+	page.see(".stat", "Steps passed3of 3")
+	page.picture("unfolded")
+	page.click(".node", "scan")
+	page.see(".panel pre", "[\n  \"api\",\n  \"web\"\n]")
+	page.picture("result")
+	page.show("plan?step=alarm")
+	page.see(".panel", "Why it is off")
+	page.see(".stat", "Up to date3of 3 steps")
+	page.show("runs")
+	page.see("tr", "3 built, 1 off")
+}
+
 func TestRejectAndThenApproveWhileApplyWaits(t *testing.T) {
 	p := newProject(t, fmt.Sprintf(greeting, true))
 	p.write("browser", "#!/bin/sh\necho \"$1\" >\"$WORK/opened\"\n")
@@ -168,6 +213,7 @@ step "dear" {
 	p.run(1, "apply")
 	p.write("go", "")
 	page := open(t, p.dashboard()+"#graph?step=hopeless")
+	eval[bool](page, `Boolean(window.setTimeout = () => 0)`) // a toast stays, however slow the machine
 	page.click("button", "Skip")
 	page.see(".toast", "No run is going")
 
@@ -254,7 +300,7 @@ func TestNoEventIsLostOrRepeatedWhenTheConnectionDrops(t *testing.T) {
 
 func TestAPageThatReadsNothingHoldsUpNobody(t *testing.T) {
 	p := newProject(t, fmt.Sprintf(greeting, false))
-	id := nextRunID()
+	const id = "20200101-000000.000"
 	p.writeRun(id, 100, 800) // far more than a socket holds
 	address := p.dashboard()
 	stalled, err := http.Get(strings.Replace(address, "/?", "/api/stream?run="+id+"&", 1))

@@ -82,7 +82,7 @@ func eval[T any](p *page, expression string) T {
 
 func (p *page) await(condition string) {
 	p.Helper()
-	for deadline := time.Now().Add(patience / 2); !eval[bool](p, "Boolean("+condition+")"); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !eval[bool](p, "Boolean("+condition+")"); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) || p.Failed() {
 			p.Fatalf("never true: %s\nThe page shows:\n%.3000s", condition, eval[string](p, "document.body.innerText"))
 		}

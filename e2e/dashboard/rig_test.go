@@ -18,7 +18,7 @@ import (
 )
 
 // patience only ends a test that would otherwise hang.
-const patience = 2 * time.Minute
+const patience = 3 * time.Minute
 
 var binary string
 

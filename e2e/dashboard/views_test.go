@@ -44,7 +44,8 @@ func TestEveryViewShowsItsFactsAndFitsItsWindow(t *testing.T) {
 				{"steps", "steps", ".row", failed + "Failed"},
 				{"timeline", "timeline", ".chip", "Critical path"},
 				{"costs", "costs", "tr", "gpt-5"},
-				{"events", "events?event=2", ".panel pre", `"type": "step_started"`},
+				{"events", "events", ".row", "never been built"},
+				{"event", "events?event=2", ".panel pre", `"type": "step_started"`},
 				{"plan", "plan", ".stat", fmt.Sprint("To build", steps-1)},
 				{"runs", "runs", "tr", fmt.Sprintf("1 failed, %d built", steps-1)},
 				{"inbox", "inbox", "article", "Run passed"},
@@ -153,10 +154,11 @@ step "a" {
 		page.picture("empty " + route)
 	}
 
-	id := nextRunID()
-	p.writeRun(id, 5, 0)
+	// The page must never get to read it whole.
+	id, whole := nextRunID(), newProject(t, "-- shop/Harnessfile --\n")
+	whole.writeRun(id, 5, 0)
 	path := strings.TrimPrefix(p.runsDir(), p.work) + "/" + id + "/events.jsonl"
-	p.write(path, strings.Replace(p.read(path), `"type":"step_finished"`, `"type":`, 1))
+	p.write(path, strings.Replace(whole.read(path), `"type":"step_finished"`, `"type":`, 1))
 	page.show("graph")
 	page.see(".banner", "the journal is damaged")
 	page.see("h1", "Damaged")

@@ -32,6 +32,7 @@ type attendant struct {
 	mu       sync.Mutex
 	asked    map[string]bool // by the apply that is running
 	deferred map[string]bool // until the run has nothing else to do
+	away     bool            // every question is deferred, even a new one
 	waiting  bool
 	leave    func() // set while the run may count on us
 	gone     bool
@@ -65,11 +66,16 @@ func (at *attendant) listen(e journal.Event) {
 	at.mu.Lock()
 	defer at.mu.Unlock()
 	if at.waiting = e.Type == journal.RunWaiting; at.waiting {
-		clear(at.deferred)
+		at.takeUp()
 	} else if e.Type == journal.QuestionAsked {
 		at.asked[e.Question.ID] = true
 		at.keepPresence() // now, before the run looks for somebody to wait for
 	}
+}
+
+func (at *attendant) takeUp() {
+	clear(at.deferred)
+	at.away = false
 }
 
 // keepPresence has the run count on us only while we can read the terminal.
@@ -116,10 +122,23 @@ func (at *attendant) next() (journal.Question, bool) {
 	}
 	open, err := at.desk.Questions()
 	at.gone = err != nil // the run must not wait for a question that cannot be put
-	if i := slices.IndexFunc(open, func(q journal.Question) bool { return at.asked[q.ID] && !at.deferred[q.ID] }); i >= 0 {
+	if len(open) > 0 && (at.away || len(at.deferred) > 0) {
+		if entered, _ := typed(0); entered != "" {
+			at.takeUp()
+		}
+	}
+	if i := slices.IndexFunc(open, func(q journal.Question) bool { return at.asked[q.ID] && !at.deferred[q.ID] }); i >= 0 && !at.away {
 		return open[i], true
 	}
 	return journal.Question{}, false
+}
+
+// goAway gives the terminal back to the run, unless that has nothing else to show.
+func (at *attendant) goAway() bool {
+	at.mu.Lock()
+	defer at.mu.Unlock()
+	at.away = !at.waiting
+	return at.away
 }
 
 // putOff leaves a question for when the run has nothing else to do. It reports

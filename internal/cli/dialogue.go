@@ -19,19 +19,27 @@ const (
 	later    journal.Choice = "later"
 )
 
+// A question hides the live view. One that nobody takes up must not do so all night.
+const timeToNotice = 30 * time.Second
+
 var errLeft = errors.New("the person has no more answers")
 
 // put asks one question until it is answered, here or elsewhere, or put off.
 func (at *attendant) put(ctx context.Context, q journal.Question) error {
+	began, noticed, away := time.Now(), false, false
 	ask := func(prompt string) (string, error) {
 		typed(0) // what was typed ahead answers no question
 		at.out.Prompt(prompt)
 		line, err := readLine(func() bool {
 			open, _ := at.desk.Questions()
-			return ctx.Err() == nil && inForeground() && slices.ContainsFunc(open, func(other journal.Question) bool { return other.ID == q.ID })
+			away = !noticed && time.Since(began) > timeToNotice && at.goAway()
+			return !away && ctx.Err() == nil && inForeground() && slices.ContainsFunc(open, func(other journal.Question) bool { return other.ID == q.ID })
 		})
-		if err != nil {
+		if noticed = true; err != nil {
 			at.out.Line("")
+		}
+		if away {
+			at.out.Line("  The run goes on. Enter brings the question back.")
 		}
 		return line, err
 	}

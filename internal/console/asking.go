@@ -59,7 +59,7 @@ func (t *Transcript) answered(e journal.Event) {
 }
 
 // waitingLine is the panel's row for the open questions, or "".
-func (p *Printer) waitingLine(run *journal.Run) string {
+func (p *Printer) waitingLine(run *journal.Run, attended bool) string {
 	var names []string
 	for _, q := range run.OpenQuestions() {
 		names = append(names, cmp.Or(q.Step, "the run's budget"))
@@ -67,7 +67,11 @@ func (p *Printer) waitingLine(run *journal.Run) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return p.format("%s %s", Yellow.Of("? waiting for you: %s", some(names, 3)), Dim.Of("(harness questions)"))
+	how := "harness questions"
+	if attended {
+		how = "press Enter"
+	}
+	return p.format("%s", Yellow.Of("? waiting for you (%s): %s", how, some(names, 3)))
 }
 
 // Inbox prints items, each with commands that work from any folder.

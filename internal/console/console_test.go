@@ -67,7 +67,7 @@ func TestNoTextDrivesTheTerminalOrOverflowsThePanel(t *testing.T) {
 			transcript.Listen(e)
 			p.JSON(e)
 			columns, rows := seed%100, seed%7
-			lines := p.panel(&transcript.run, time.Time{}.AddDate(2000, 0, 0), columns, rows)
+			lines := p.panel(&transcript.run, time.Time{}.AddDate(2000, 0, 0), columns, rows, true)
 			for _, line := range lines {
 				if len(lines) > rows || width(line) > columns || strings.ContainsAny(line, "\n\t") {
 					t.Fatalf("%q at %dx%d: %q", text, columns, rows, lines)
@@ -98,7 +98,7 @@ func TestPanelShowsWhatRunsAndWhatItCosts(t *testing.T) {
 			"░░░░░░░░░░░░░░░░░░░░  1/1000 steps  1 failed  $250.00+ of $5.00  1:02",
 		30: "⠋ db1  generating  2/3  1:02 …\n  … and 998 more running\n1/1000  1 failed  $250.00+ of…",
 	} {
-		if got := ansi.Strip(strings.Join(p.panel(&run, began.Add(62*time.Second), columns, 3), "\n")); got != want {
+		if got := ansi.Strip(strings.Join(p.panel(&run, began.Add(62*time.Second), columns, 3, false), "\n")); got != want {
 			t.Errorf("at %d columns:\n%s\nwant:\n%s", columns, got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 // How much of its failures a run ends with. `logs` has the rest.
 const (
 	mostFailures = 10
+	mostAdvised  = 3 // failures whose next commands are listed
 	outputHead   = 10
 	outputTail   = 30
 )
@@ -19,10 +21,13 @@ const (
 func (t *Transcript) finish(e journal.Event) {
 	counts := map[journal.Outcome]int{}
 	for _, s := range e.Steps {
+		if s.Outcome == journal.Skipped && t.run.Step(s.Name).Planned.IsOff() {
+			s.Outcome = journal.Off
+		}
 		counts[s.Outcome]++
 	}
-	if e.Status == journal.Passed && !t.announced && counts[journal.Skipped] == len(e.Steps) && len(t.run.Calls) == 0 {
-		t.Out.nothingToDo(len(e.Steps))
+	if e.Status == journal.Passed && !t.announced && counts[journal.Skipped]+counts[journal.Off] == len(e.Steps) && len(t.run.Calls) == 0 {
+		t.Out.nothingToDo(counts[journal.Skipped], counts[journal.Off])
 		return
 	}
 
@@ -34,13 +39,16 @@ func (t *Transcript) finish(e journal.Event) {
 			troubled = append(troubled, s)
 		}
 	}
-	for _, s := range troubled[:min(len(troubled), mostFailures)] {
+	for i, s := range troubled[:min(len(troubled), mostFailures)] {
 		t.Out.Line("")
 		t.Out.Message(Span{outcomeMark(s.Outcome).Style, outcomeMark(s.Outcome).Text + " " + s.Name + " " + outcomeName(s.Outcome) + ":"}, s.Message)
 		if a := s.Last(); a != nil {
 			t.evidence("  ", a)
 		}
-		next = append(next, s.Next...)
+		// A paused step's commands are the way on, and not only advice.
+		if i < mostAdvised || s.Outcome == journal.StepPaused {
+			next = append(next, s.Next...)
+		}
 	}
 	if over := len(troubled) - mostFailures; over > 0 {
 		t.Out.Line("\n… and %s.", Count(over, "more step"))
@@ -67,15 +75,17 @@ func distinct(list []string) []string {
 	return kept
 }
 
-func (p *Printer) nothingToDo(steps int) {
-	switch steps {
-	case 0:
-		p.Line("%s there are no steps.", Green.Of("Nothing to do:"))
-	case 1:
-		p.Line("%s 1 step is up to date.", Green.Of("Nothing to do:"))
-	default:
-		p.Line("%s %d steps are up to date.", Green.Of("Nothing to do:"), steps)
+func (p *Printer) nothingToDo(upToDate, off int) {
+	are := func(n int, state string) string {
+		switch n {
+		case 0:
+			return ""
+		case 1:
+			return "1 step is " + state
+		}
+		return Count(n, "step") + " are " + state
 	}
+	p.Line("%s %s.", Green.Of("Nothing to do:"), cmp.Or(join(", and ", are(upToDate, "up to date"), are(off, "off")), "there are no steps"))
 }
 
 // evidence prints what went wrong in an attempt.

@@ -34,6 +34,7 @@ type Live struct {
 
 	drawing sync.Mutex
 	shown   string // the panel that is on the screen
+	lent    bool   // so questions are answered at this terminal
 
 	stop    chan struct{}
 	stopped sync.WaitGroup
@@ -84,6 +85,7 @@ func (l *Live) Aside(use func()) {
 	l.drawing.Lock()
 	defer l.drawing.Unlock()
 	l.draw(false)
+	l.lent = true
 	use()
 }
 
@@ -113,7 +115,7 @@ func (l *Live) draw(withPanel bool) {
 	l.mu.Lock()
 	if run := &l.transcript.run; withPanel && l.transcript.announced && run.Status == "" {
 		// The last column is left free: terminals differ on when it wraps.
-		lines = l.screen.panel(run, time.Now(), columns-1, rows-2)
+		lines = l.screen.panel(run, time.Now(), columns-1, rows-2, l.lent)
 	}
 	scrolled := l.pending.String()
 	l.pending.Reset()

@@ -65,7 +65,7 @@ func (p *Printer) Runs(runs []*journal.Run) {
 	for _, r := range runs {
 		counts := map[journal.Outcome]int{}
 		for _, s := range r.Steps {
-			counts[s.Outcome]++
+			counts[s.Shown()]++
 		}
 		rows = append(rows, []Span{{Bold, r.ID}, {Text: r.Start.Command}, runState(r.Status),
 			{Text: duration(r.Active)}, {Text: r.Spend().String()}, {Text: outcomeTally(counts)}})

@@ -19,7 +19,7 @@ const (
 )
 
 // panel lays out the running steps and the run's progress within a size.
-func (p *Printer) panel(run *journal.Run, now time.Time, columns, rows int) []string {
+func (p *Printer) panel(run *journal.Run, now time.Time, columns, rows int, attended bool) []string {
 	if rows < 1 || columns < 1 {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (p *Printer) panel(run *journal.Run, now time.Time, columns, rows int) []st
 	slices.SortStableFunc(running, func(a, b *journal.Step) int {
 		return cmp.Or(rank[a.Phase]-rank[b.Phase], a.Started.Compare(b.Started))
 	})
-	waiting := p.waitingLine(run)
+	waiting := p.waitingLine(run, attended)
 	if rows < 3 {
 		waiting = ""
 	} else if waiting != "" {
@@ -141,7 +141,7 @@ func runningCost(s journal.Spend) string {
 func (p *Printer) progress(run *journal.Run, now time.Time, columns int) string {
 	var total, done, failed int
 	for _, s := range run.Steps {
-		if s.Action == "skip" && s.Started.IsZero() {
+		if s.Action == "skip" && s.Started.IsZero() || s.Shown() == journal.Off {
 			continue
 		}
 		total++

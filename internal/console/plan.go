@@ -19,14 +19,17 @@ func (p *Printer) Plan(project *lang.Project, plan *planner.Result, verbose bool
 	var shown []planner.StepPlan
 	nameWidth := 0
 	for _, s := range plan.Steps {
+		if step := project.Step(s.Name); step != nil && step.Kind == lang.Off {
+			s.Action = "off"
+		}
 		counts[string(s.Action)]++
-		if s.Action != "skip" || verbose {
+		if s.Action != "skip" && s.Action != "off" || verbose {
 			shown = append(shown, s)
 			nameWidth = min(max(nameWidth, width(Clean(s.Name))), widestColumn)
 		}
 	}
 	if len(shown) == 0 {
-		p.nothingToDo(len(plan.Steps))
+		p.nothingToDo(counts["skip"], counts["off"])
 		return
 	}
 	for _, s := range shown {

@@ -90,9 +90,12 @@ func (t *Transcript) Listen(e journal.Event) {
 func (t *Transcript) started(start *journal.Start) {
 	t.announced, t.actions = false, map[string]int{}
 	for _, s := range start.Steps {
+		if s.IsOff() {
+			s.Action = "off"
+		}
 		t.actions[s.Action]++
 	}
-	if t.actions["skip"] < len(start.Steps) {
+	if t.actions["skip"]+t.actions["off"] < len(start.Steps) {
 		t.announce()
 	}
 }
@@ -117,14 +120,23 @@ func (t *Transcript) announce() {
 }
 
 func (t *Transcript) added(e journal.Event) {
-	if e.Start == nil || len(e.Start.Steps) == 0 {
+	if e.Start == nil {
 		return
 	}
-	var names []string
+	var joining, off []string
 	for _, s := range e.Start.Steps {
-		names = append(names, s.Name)
+		if s.IsOff() {
+			off = append(off, s.Name)
+		} else {
+			joining = append(joining, s.Name)
+		}
 	}
-	t.Out.Line("%s joining the run: %s", Dim.Of("·"), some(names, 5))
+	if len(joining) > 0 {
+		t.Out.Line("%s joining the run: %s", Dim.Of("·"), some(joining, 5))
+	}
+	if len(off) > 0 {
+		t.Out.Line("%s off, since `when` is false: %s", Dim.Of("·"), some(off, 5))
+	}
 }
 
 func (t *Transcript) about(step string, text Span) {
@@ -183,6 +195,10 @@ func (t *Transcript) stepFinished(s *journal.Step, e journal.Event) {
 	if e.Outcome == journal.Skipped && !(t.Verbose && t.announced) {
 		return
 	}
+	if s.Shown() == journal.Off {
+		t.Out.Line("%s %s: off", outcomeMark(journal.Off), Span{Bold, s.Name})
+		return
+	}
 	t.announce()
 	text := outcomeName(e.Outcome)
 	if !s.Started.IsZero() && (e.Outcome == journal.Built || e.Outcome == journal.Verified) {
@@ -199,6 +215,9 @@ func (t *Transcript) stepFinished(s *journal.Step, e journal.Event) {
 		text = join(": ", text, firstLine(e.Message, 200))
 	}
 	t.Out.Line("%s %s: %s", outcomeMark(e.Outcome), Span{Bold, s.Name}, text)
+	if result := s.Result(); result != "" && e.Outcome != journal.Skipped {
+		t.Out.Line("  %s %s", Dim.Of("result:"), firstLine(result, 200))
+	}
 	if e.Outcome.Passed() {
 		t.Out.offer(e.Next)
 	}

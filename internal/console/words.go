@@ -34,7 +34,7 @@ func outcomeName(o journal.Outcome) string {
 
 func outcomeTally(counts map[journal.Outcome]int) string {
 	return tally(counts, []journal.Outcome{journal.StepFailed, journal.Blocked, journal.StepPaused,
-		journal.Built, journal.Verified, journal.Skipped, journal.NotRun}, outcomeName)
+		journal.Built, journal.Verified, journal.Skipped, journal.Off, journal.NotRun}, outcomeName)
 }
 
 func actionMark(action string) Span {
@@ -45,6 +45,8 @@ func actionMark(action string) Span {
 		return Span{Yellow, "~"}
 	case "maybe":
 		return Span{Cyan, "?"}
+	case "off":
+		return Span{Dim, "-"}
 	}
 	return Span{Dim, "✓"}
 }
@@ -62,7 +64,7 @@ func actionName(action string) string {
 }
 
 func actionTally(counts map[string]int) string {
-	return tally(counts, []string{"build", "verify", "maybe", "skip"}, actionName)
+	return tally(counts, []string{"build", "verify", "maybe", "skip", "off"}, actionName)
 }
 
 func findingMark(s finding.Status) Span {

@@ -22,6 +22,7 @@ type stepDetail struct {
 	*journal.Step
 	Attempts []attemptDetail    `json:"attempts"`
 	Criteria []report.Criterion `json:"criteria"`
+	Result   string             `json:"result,omitempty"`
 }
 
 type attemptDetail struct {
@@ -43,7 +44,7 @@ func (f *feed) step(r *http.Request) (any, error) {
 	if s == nil {
 		return nil, fmt.Errorf("run %s has no step %s: %w", f.id, name, fs.ErrNotExist)
 	}
-	detail := stepDetail{s, []attemptDetail{}, report.Criteria(s)}
+	detail := stepDetail{s, []attemptDetail{}, report.Criteria(s), report.Step{Result: s.Result()}.ReadableResult()}
 	for _, a := range s.Attempts {
 		attempt := attemptDetail{a, []callDetail{}, spending.Amount{Spend: a.Spend()}}
 		for _, c := range a.Calls {

@@ -42,7 +42,7 @@ func (s *Server) runs(*http.Request) (any, error) {
 			damage := p.tail.Advance(run.Apply)
 			p.runView, p.Agents = viewOfRun(id, &run, present), report.Agents(&run)
 			for _, step := range run.Steps {
-				p.States[cmp.Or(string(step.Outcome), "pending")]++
+				p.States[cmp.Or(string(step.Shown()), "pending")]++
 			}
 			p.damaged(damage)
 		}

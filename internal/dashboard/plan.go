@@ -7,6 +7,7 @@ import (
 
 	"harness.example/harness/internal/dashboard/layout"
 	"harness.example/harness/internal/journal"
+	"harness.example/harness/lang"
 	"harness.example/harness/planner"
 )
 
@@ -41,6 +42,9 @@ func (s *Server) plan(r *http.Request) (any, error) {
 	for _, p := range plan.Steps {
 		step := plan.Project.Step(p.Name)
 		planned := plannedView{StepPlan: p, State: p.Action, Kind: string(step.Kind), Description: mask(step.Description), Needs: step.Needs}
+		if step.Kind == lang.Off {
+			planned.State = "off"
+		}
 		for i := range p.Reasons {
 			p.Reasons[i].Message, p.Reasons[i].Path = mask(p.Reasons[i].Message), mask(p.Reasons[i].Path)
 		}

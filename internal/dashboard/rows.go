@@ -33,6 +33,9 @@ func rowOf(e *journal.Event) row {
 	}
 	if e.Start != nil {
 		add(e.Start.Command, console.Count(len(e.Start.Steps), "step"))
+		if len(e.Start.Removed) > 0 {
+			add("in place of " + strings.Join(e.Start.Removed, ", "))
+		}
 	}
 	if e.Activity != nil {
 		add(e.Activity.Kind, e.Activity.Text)

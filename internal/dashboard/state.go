@@ -2,6 +2,8 @@ package dashboard
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -109,7 +111,7 @@ func (f *feed) stateSince(seq int, present *control.Presence) state {
 
 func (f *feed) viewOfStep(s *journal.Step, seq int) stepView {
 	v := stepView{
-		Name: s.Name, Kind: s.Planned.Kind, State: cmp.Or(string(s.Outcome), "pending"), Action: s.Action, Phase: s.Phase,
+		Name: s.Name, Kind: s.Planned.Kind, State: cmp.Or(string(s.Shown()), "pending"), Action: s.Action, Phase: s.Phase,
 		Attempts: s.Planned.Attempts, Tries: s.Tries(), Note: brief(noteOf(s)), Spans: f.spans[s.Name], Seq: seq,
 	}
 	if last := s.Last(); last != nil {
@@ -131,8 +133,17 @@ func noteOf(s *journal.Step) string {
 	switch {
 	case s.Message != "":
 		return s.Message
+	case s.Shown() == journal.Off:
+		return "its `when` is false"
 	case !s.Outcome.Passed():
+		for _, a := range slices.Backward(s.Attempts) {
+			if a.Status == journal.Failed && a.Number > 0 {
+				return fmt.Sprintf("attempt %d failed: %s", a.Number, a.Message)
+			}
+		}
 		return firstReason(s.Reasons)
+	case s.Result() != "":
+		return "result: " + s.Result()
 	case len(s.Files) > 0:
 		return "changed " + strings.Join(s.Files, ", ")
 	}

@@ -92,6 +92,11 @@ func (d *document) step(s Step) {
 			d.linef("%s\n", text(paragraph))
 		}
 	}
+	if s.Result != "" {
+		d.linef("Its result:\n")
+		d.block("", s.ReadableResult())
+		d.linef("")
+	}
 	for _, c := range s.Criteria {
 		d.linef("- %s %s (%s): %s", mark(c.Status), code(c.Name), text(c.How()), text(c.Expect))
 		d.evidence(c.Status, c.Reason, c.Evidence)

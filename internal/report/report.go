@@ -44,6 +44,7 @@ type Step struct {
 	Outcome     journal.Outcome `json:"outcome"`
 	Message     string          `json:"message,omitempty"`
 	Summary     string          `json:"summary,omitempty"` // its generator's own words
+	Result      string          `json:"result,omitempty"`  // JSON, cut short if it is long
 	Files       []string        `json:"files,omitempty"`
 	Criteria    []Criterion     `json:"criteria"`
 	// Findings are the other checks and scores of its last attempt, and what else did not simply pass.
@@ -104,8 +105,8 @@ func Of(run *journal.Run) *Report {
 
 func stepOf(s *journal.Step) Step {
 	step := Step{
-		Name: s.Name, Description: s.Planned.Description, Outcome: cmp.Or(s.Outcome, Unfinished), Message: s.Message,
-		Summary: s.Report, Files: s.Files, Criteria: Criteria(s), Findings: findings(s),
+		Name: s.Name, Description: s.Planned.Description, Outcome: cmp.Or(s.Shown(), Unfinished), Message: s.Message,
+		Summary: s.Report, Result: s.Result(), Files: s.Files, Criteria: Criteria(s), Findings: findings(s),
 		Attempts: []Attempt{}, Spend: spending.Amount{Spend: s.Spend()},
 	}
 	for _, a := range s.Attempts {
@@ -143,5 +144,5 @@ func (r *Report) Worked() []Step {
 
 func urgency(o journal.Outcome) int {
 	return slices.Index([]journal.Outcome{journal.StepFailed, journal.Blocked, journal.StepPaused, Unfinished,
-		journal.Built, journal.Verified, journal.Skipped, journal.NotRun}, o)
+		journal.Built, journal.Verified, journal.Skipped, journal.Off, journal.NotRun}, o)
 }

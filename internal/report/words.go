@@ -1,7 +1,9 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,7 +29,7 @@ func tone(state any) string {
 		return "good"
 	case "failed", "fail":
 		return "bad"
-	case "not_run", "unchecked":
+	case "not_run", "off", "unchecked":
 		return "idle"
 	}
 	return "odd"
@@ -100,6 +102,15 @@ func (s Step) Proven() string {
 		return "–"
 	}
 	return fmt.Sprintf("%d of %d passed", passed, len(s.Criteria))
+}
+
+// ReadableResult is the result over several lines, unless it was cut short.
+func (s Step) ReadableResult() string {
+	var indented bytes.Buffer
+	if json.Indent(&indented, []byte(s.Result), "", "  ") != nil {
+		return s.Result
+	}
+	return indented.String()
 }
 
 // Tries counts the attempts in which a generator or a command ran.

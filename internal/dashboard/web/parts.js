@@ -11,6 +11,13 @@ export const loading = () => h('.loading', { role: 'status' }, icon('spinner', '
 export const banner = (tone, ...text) => h('.banner', { class: tone, role: 'alert' }, icon('alert'), h('.words', text));
 export const card = (title, ...body) => h('section.card', h('h2', title), body);
 export const stepLink = name => h('a.step-link', { href: link({ step: name }) }, name);
+
+// stepName keeps its end when it is cut short, since that is where instances differ.
+export function stepName(name = '') {
+  const letters = [...name], tail = name.endsWith(']') ? Math.max(letters.length - 6, 0) : letters.length;
+  return h('b.step-name', { title: name }, h('span', letters.slice(0, tail).join('')), h('span', letters.slice(tail).join('')));
+}
+
 export const iconButton = (shape, label, onclick) => h('button.plain', { type: 'button', title: label, 'aria-label': label, onclick }, icon(shape));
 
 export function loaded({ value, error }, view) {
@@ -27,12 +34,12 @@ export const stat = (label, value, aside, ...more) => h('.stat', h('.label', lab
 
 export const meter = (label, part, whole, tone = part >= whole ? 'bad' : part > 0.8 * whole ? 'odd' : 'busy') =>
   h('.bar', { role: 'meter', 'aria-label': label, 'aria-valuemin': 0, 'aria-valuemax': whole, 'aria-valuenow': Math.min(part, whole) },
-    h('i', { class: tone, style: { width: percent(part, whole) } }));
+    part > 0 && h('i', { class: tone, style: { width: percent(part, whole) } }));
 
 // progress fills from the left with what is done.
 export function progress(counts) {
   const tones = ['calm', 'good', 'bad', 'odd', 'busy', 'idle'];
-  const sorted = counts.toSorted(([a], [b]) => tones.indexOf(look(a).tone) - tones.indexOf(look(b).tone));
+  const sorted = counts.filter(([state]) => state !== 'off').toSorted(([a], [b]) => tones.indexOf(look(a).tone) - tones.indexOf(look(b).tone));
   return h('.bar', { role: 'img', 'aria-label': counts.map(([state, n]) => `${n} ${look(state).word}`).join(', ') },
     sorted.map(([state, n]) => h('i', { class: look(state).tone, style: { flex: n } })));
 }
@@ -55,10 +62,11 @@ export function matcher(steps) {
 export const noMatch = () => empty('search', 'No step matches', 'Change the search, or the state that is picked.');
 
 export function statusLine(step) {
+  if (step.kind === 'unknown' && ['pending', 'maybe'].includes(step.state)) return 'Waits for a result';
   if (step.state === 'running') {
     return dotted(capital(step.phase || 'starting'), step.attempt > 1 && `attempt ${step.attempt}`, duration(secondsOf(step)));
   }
-  const effort = step.tries > 1 ? `${step.tries} attempts` : step.spans && step.state !== 'skipped' && duration(secondsOf(step));
+  const effort = step.tries > 1 ? `${step.tries} attempts` : step.spans && !['skipped', 'off'].includes(step.state) && duration(secondsOf(step));
   return dotted(look(step.state).word, effort, step.spend?.usd > 0 && costPhrase(step.spend));
 }
 

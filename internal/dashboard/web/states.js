@@ -19,6 +19,7 @@ const states = {
   skipped: ['Up to date', 'tick', 'calm'],
   skip: ['Up to date', 'tick', 'calm'],
   pending: ['Waiting', 'ring', 'idle'],
+  off: ['Off', 'dash', 'idle'],
   not_run: ['Not run', 'dash', 'idle'],
 
   passed: ['Passed', 'check', 'good'],

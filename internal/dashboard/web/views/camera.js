@@ -1,6 +1,6 @@
 import { render } from '../store.js';
 
-const margin = 32, closest = 2.5;
+const closest = 2.5;
 
 // A Camera is the part of a drawing that is in view. Until the user moves it, it shows the whole.
 export class Camera {
@@ -10,6 +10,7 @@ export class Camera {
   pointers = new Map();
 
   frame(drawing) {
+    const margin = Math.min(this.width / 30, 32);
     this.whole = Math.min((this.width - 2 * margin) / drawing.width, (this.height - 2 * margin) / drawing.height, 1.1);
     if (!this.fitted || !(this.whole > 0)) return;
     this.scale = this.whole;

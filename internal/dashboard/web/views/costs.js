@@ -47,7 +47,7 @@ export function passRates(agents) {
     ['Agent', a => a.name],
     ['', a => meter(`Pass rate of ${a.name}`, a.passed, a.attempts, 'good'), 'share'],
     ['Rate', a => `${Math.floor(100 * a.passed / a.attempts)}%`, 'number'],
-    ['Attempts passed', a => `${a.passed} of ${a.attempts}`, 'number'],
+    ['Attempts passed', a => `${number(a.passed)} of ${number(a.attempts)}`, 'number'],
   ], tried));
 }
 

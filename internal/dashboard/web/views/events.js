@@ -1,7 +1,7 @@
 import { load, runPath } from '../api.js';
 import { h } from '../dom.js';
 import { count, number, timeOfDay } from '../format.js';
-import { empty, iconButton, loaded, loading, search, stepLink } from '../parts.js';
+import { empty, iconButton, loaded, loading, search, stepLink, stepName } from '../parts.js';
 import { go, isLive, link, render, route, store } from '../store.js';
 import { virtual } from '../virtual.js';
 
@@ -34,7 +34,7 @@ function matching() {
 export function events(_, open) {
   const rows = matching(), whole = found.seen >= store.run.seq, chosen = route().event;
   const line = row => h('a.row', { key: row.seq, class: row.bad && 'problem', href: link({ event: row.seq, step: '' }), 'aria-current': `${row.seq}` === chosen },
-    h('span.number.dim.extra', row.seq), h('span.dim.minor', timeOfDay(row.time)), h('span.type.minor', row.type), h('b', row.step), h('span', row.text || row.type));
+    h('span.number.dim.extra', row.seq), h('span.dim.minor', timeOfDay(row.time)), h('span.type.minor', row.type), stepName(row.step), h('span', row.text || row.type));
   return [
     h('.view.events',
       h('.toolbar', search('Search the events', asked.text, text => ask({ text })),

@@ -1,6 +1,7 @@
 // Draws the layout that the server made. Only the steps in view are built, and from afar they are plain tiles.
 
 import { h } from '../dom.js';
+import { dotted } from '../format.js';
 import { shapes } from '../icons.js';
 import { empty, iconButton, matcher, statusLine, stepFilter } from '../parts.js';
 import { look } from '../states.js';
@@ -61,21 +62,32 @@ function sign({ state }, width, height) {
 
 const label = (step, width) => [
   h('g.symbol', { transform: 'translate(13 20) scale(1.125)' }, h('path', { d: shapes[look(step.state).shape], class: look(step.state).shape })),
-  h('text.name', { x: 41, y: 25 }, shorten(step.name, '600 13.5px', width - 50, true)),
-  h('text.status', { x: 41, y: 43 }, shorten(statusLine(step), '11.5px', width - 48)),
+  h('text.name', { x: 41, y: 25 }, shorten(step.name, '600 13.5px', width - 50)),
+  h('text.status', { x: 41, y: 43 }, fitting(statusLine(step), '11.5px', width - 48)),
 ];
 
 let family;
 
-// shorten cuts a name in its middle, since instances differ at the end.
-function shorten(text, font, room, middle) {
+function widthOf(text, font) {
   ruler.font = `${font} ${family ??= getComputedStyle(document.body).fontFamily}`;
-  if (ruler.measureText(text).width <= room) return text;
+  return ruler.measureText(text).width;
+}
+
+// fitting drops whole facts from the end, since half a number misleads.
+function fitting(line, font, room) {
+  const facts = line.split(' · ');
+  while (facts.length > 1 && widthOf(dotted(...facts), font) > room) facts.pop();
+  return dotted(...facts);
+}
+
+// shorten cuts a name in its middle, since instances differ at the end.
+function shorten(text, font, room) {
+  if (widthOf(text, font) <= room) return text;
   const letters = [...text];
   for (let keep = Math.min(letters.length, 40); ; keep--) {
-    const tail = middle ? Math.floor(keep / 2) : 0;
+    const tail = Math.floor(keep / 2);
     const cut = `${letters.slice(0, keep - tail).join('')}…${letters.slice(letters.length - tail).join('')}`;
-    if (keep === 0 || ruler.measureText(cut).width <= room) return cut;
+    if (keep === 0 || widthOf(cut, font) <= room) return cut;
   }
 }
 

@@ -14,7 +14,8 @@ export function inbox() {
   const resource = load(path, store.project.unread), news = resource.value?.items.filter(item => !item.question) ?? [];
   return [
     h('header.heading', h('.titles', h('h1', 'Inbox'), h('p', 'Open questions and finished runs, from all of your projects')),
-      h('.actions', news.length > 0 && h('button', { onclick: () => acknowledge(news) }, icon('tick'), 'Acknowledge all but questions'))),
+      h('.actions', news.length > 0 && h('button', { onclick: () => acknowledge(news) }, icon('tick'),
+        news.length < resource.value.items.length ? 'Acknowledge all but questions' : 'Acknowledge all'))),
     loaded(resource, ({ items }) => (items.length === 0 ? empty('inbox', 'Nothing needs you', 'Questions and finished runs wait here until you have seen to them.')
       : h('.view.scroll.inbox', some('inbox', [...items.filter(item => item.question), ...news], 50, shown => shown.map(entry))))),
   ];

@@ -30,13 +30,14 @@ function overview(run, steps) {
     stepList('Did not pass', having('failed', 'blocked', 'paused', 'interrupted'), statusLine),
     stepList('Running', having('running'), runningLine),
     stepList('Done', having('built', 'verified').sort((a, b) => (b.spans?.at(-1).to ?? 0) - (a.spans?.at(-1).to ?? 0)), statusLine, () => ''),
+    stepList('Off', having('off')),
     notices.length > 0 && h('section', { key: 'notices' }, h('h2', 'Notices'), some('notices', notices.toReversed(), 4, shown => shown.map(notice))));
 }
 
 function ending({ status, message, next, command }) {
   const killed = status === 'killed';
   const fallback = {
-    passed: 'Every step of this run passed.',
+    passed: 'Every step that this run needed has passed.',
     killed: 'The run ended without a word, as after a crash. Its finished work is kept, and the next apply goes on from it.',
     damaged: 'How this run ended cannot be read.',
     interrupted: 'The run was stopped. Its work is kept, and the next apply goes on from it.',

@@ -46,11 +46,12 @@ function meters(run, steps) {
   const passed = steps.filter(step => ['good', 'calm'].includes(look(step.state).tone)).length;
   const known = spend.usd !== null;
   return h('.stats',
-    stat('Steps passed', number(passed), `of ${number(steps.length)}`, progress(tally(steps))),
+    stat('Steps passed', number(passed), `of ${number(steps.filter(step => step.state !== 'off').length)}`, progress(tally(steps))),
     stat('Spent', cost(spend) || dollars(0), usd == null ? 'with no limit' : `of ${dollars(usd)}`,
       usd > 0 && known ? meter('Budget', spend.usd, usd) : h('.note', !known && 'No agent has reported a cost')),
-    stat('Tokens', tokens(spend), most ? `of ${short(most)}` : `in ${count(spend.calls, 'call')}`,
-      most ? meter('Tokens', tokensOf(spend), most) : h('.note', tokensOf(spend) > 0 && `${short(tokensOf(spend) - spend.output_tokens)} in, ${short(spend.output_tokens)} out`)),
+    stat('Tokens', tokens(spend).replace('unknown', '–'), most ? `of ${short(most)}` : `in ${count(spend.calls, 'call')}`,
+      most ? meter('Tokens', tokensOf(spend), most) : h('.note', tokensOf(spend) > 0
+        ? `${short(tokensOf(spend) - spend.output_tokens)} in, ${short(spend.output_tokens)} out` : spend.calls > 0 && 'No agent has reported any')),
     stat('Time', duration(clock()), seconds && `of ${duration(seconds)}`,
       seconds ? meter('Time', clock(), seconds) : h('.note', run.parallelism && `Up to ${count(run.parallelism, 'step')} at a time`)));
 }

@@ -7,7 +7,7 @@ import { commands, iconButton, loaded, some, stepLink } from '../parts.js';
 import { look, mark, pill } from '../states.js';
 import { go, link, questions, route, secondsOf } from '../store.js';
 import { attempt, attemptName, attemptState } from './attempt.js';
-import { evidence } from './evidence.js';
+import { evidence, output } from './evidence.js';
 import { question } from './question.js';
 
 const kinds = { agent: 'Agent step', command: 'Command step', gate: 'Gate' };
@@ -17,7 +17,7 @@ export const panel = (step, facts, ...body) => h('aside.panel.step', { key: `ste
     h('span.widen', iconButton('wide', 'Widen or narrow', () => go({ wide: route().wide ? '' : 1 }))), iconButton('close', 'Close', () => go({ step: '', wide: '' }))),
   body);
 
-export const reasons = list => list?.length > 0 && h('section', h('h2', 'Why it runs'),
+export const reasons = (list, title) => list?.length > 0 && h('section', h('h2', title),
   some('reasons', list, 5, shown => h('ul', shown.map(r => h('li', r.message)))));
 
 export const needs = names => names?.length > 0 && h('section', h('h2', 'Needs'), h('.needs', some('needs', names, 12, shown => shown.map(stepLink))));
@@ -29,18 +29,19 @@ export function stepPanel(step) {
     loaded(load(runPath(`step?name=${encodeURIComponent(step.name)}`), step.seq), detail => body(step, detail, asked)));
 }
 
-function body(step, { planned, message, next, criteria, attempts, reasons: why }, asked) {
+function body(step, { planned, message, next, result, criteria, attempts, reasons: why }, asked) {
   const chosen = attempts[route().attempt - 1] ?? attempts.at(-1);
   const state = a => attemptState(a, step, a === attempts.at(-1));
   return [
     (planned.description || (message && !asked)) && h('section', { key: 'about' },
       planned.description && h('p.words', planned.description),
       message && !asked && [h('.outcome', { class: look(step.state).tone }, mark(step.state), h('.words', message)), commands(next)]),
+    result && h('section', { key: 'result' }, h('h2', 'Result'), output({ output: result })),
     chosen && h('section.attempts', { key: 'attempts' },
       h('.tabs', attempts.map((a, i) => h('a', { href: link({ attempt: i + 1 }), 'aria-current': a === chosen }, mark(state(a)), attemptName(a)))),
       attempt(chosen, attempts.indexOf(chosen), state(chosen))),
     criteria.length > 0 && h('section.contract', { key: 'contract' }, h('h2', 'Contract, as it stands'), criteria.map(criterion)),
-    reasons(why),
+    step.state === 'off' ? reasons([{ message: step.note }], 'Why it is off') : reasons(why, step.spans && step.state !== 'running' ? 'Why it ran' : 'Why it runs'),
     needs(planned.needs),
   ];
 }

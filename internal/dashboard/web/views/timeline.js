@@ -1,6 +1,6 @@
 import { h } from '../dom.js';
 import { capital, count, dotted, duration, percent } from '../format.js';
-import { empty, matcher, noMatch, search } from '../parts.js';
+import { empty, matcher, noMatch, search, stepName } from '../parts.js';
 import { mark } from '../states.js';
 import { clock, link, render, secondsOf, store, update } from '../store.js';
 import { inView, scrollTo, virtual } from '../virtual.js';
@@ -68,6 +68,6 @@ function row(step, { from, length }, current) {
     style: { left: percent(span.from - from, length), width: percent(endOf(span) - span.from, length) },
   });
   return h('a.row', { key: step.name, class: critical && 'critical', href: link({ step: step.name }), 'aria-current': current },
-    h('span.name', mark(step.state), h('b', step.name), critical && h('i.diamond', { role: 'img', 'aria-label': 'on the critical path' })),
+    h('span.name', mark(step.state), stepName(step.name), critical && h('i.diamond', { role: 'img', 'aria-label': 'on the critical path' })),
     h('.track', step.spans.map(bar)), h('span.number', duration(secondsOf(step))));
 }
