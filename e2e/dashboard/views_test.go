@@ -154,13 +154,18 @@ step "a" {
 		page.picture("empty " + route)
 	}
 
-	// The page must never get to read it whole.
-	id, whole := nextRunID(), newProject(t, "-- shop/Harnessfile --\n")
-	whole.writeRun(id, 5, 0)
-	path := strings.TrimPrefix(p.runsDir(), p.work) + "/" + id + "/events.jsonl"
-	p.write(path, strings.Replace(whole.read(path), `"type":"step_finished"`, `"type":`, 1))
-	page.show("graph")
-	page.see(".banner", "the journal is damaged")
+	spoil := func(id, with string) {
+		whole := newProject(t, "-- shop/Harnessfile --\n") // elsewhere, so that the page never reads it whole
+		whole.writeRun(id, 5, 0)
+		path := strings.TrimPrefix(p.runsDir(), p.work) + "/" + id + "/events.jsonl"
+		p.write(path, strings.Replace(whole.read(path), `"type":"step_finished"`, with, 1))
+		page.show("graph")
+	}
+	spoil("20200101-000000.000", `"type":`)
+	page.see(".notice.warning", "this run's journal is damaged")
+	page.see(".stat", "≥ $")
+	spoil("20200102-000000.000", `"version":99`)
+	page.see(".banner", "upgrade harness")
 	page.see("h1", "Damaged")
 	page.see(".node[data-state=interrupted]", "schema")
 	page.picture("damaged")

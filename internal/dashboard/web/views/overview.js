@@ -29,9 +29,9 @@ function overview(run, steps) {
     !isLive() && ending(run),
     stepList('Did not pass', having('failed', 'blocked', 'paused', 'interrupted'), statusLine),
     stepList('Running', having('running'), runningLine),
+    notices.length > 0 && h('section', { key: 'notices' }, h('h2', 'Notices'), some('notices', notices.toReversed(), 4, shown => shown.map(notice))),
     stepList('Done', having('built', 'verified').sort((a, b) => (b.spans?.at(-1).to ?? 0) - (a.spans?.at(-1).to ?? 0)), statusLine, () => ''),
-    stepList('Off', having('off')),
-    notices.length > 0 && h('section', { key: 'notices' }, h('h2', 'Notices'), some('notices', notices.toReversed(), 4, shown => shown.map(notice))));
+    stepList('Off', having('off')));
 }
 
 function ending({ status, message, next, command }) {
