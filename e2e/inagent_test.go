@@ -95,26 +95,18 @@ func TestAgentsFindTheSkills(t *testing.T) {
 				w := newWorld(t)
 				w.write("sub/README", "")
 				w.harness(0, append([]string{"skills", "install", backend}, flags...)...)
-				load, prompt := modeltest.Reply{Text: "Done."}, "Review it."
-				switch backend {
-				case "claude":
-					prompt = "/harness-review"
-				case "codex":
-					prompt = "$harness-review"
-				case "opencode":
-					load = modeltest.Reply{Tool: "skill", Args: fields{"name": "harness-review"}}
-				}
-				model := modeltest.Start(t, modeltest.Sequence(load, modeltest.Reply{Text: "Done."}))
-				w.converse(model, backend, "sub", prompt)
+				model := modeltest.Start(t, modeltest.Sequence(modeltest.Reply{Text: "Done."}))
+				w.converse(model, backend, "sub", map[string]string{"claude": "/", "codex": "$", "opencode": "--command="}[backend]+"harness-review")
 
 				requests := model.Requests()
 				sent := string(requests[len(requests)-1].Body)
-				for _, want := range []string{
-					"Plan a project, a feature", "Build what a Harnessfile declares", "Find out why a harness step failed", // listed
-					"Your part is to find what they miss", // loaded
-				} {
+				if !strings.Contains(sent, "Your part is to find what they miss") {
+					t.Error("the skill that was named was not loaded")
+				}
+				// The text of that one names no other.
+				for _, want := range []string{"harness-plan", "harness-build", "harness-fix"} {
 					if !strings.Contains(sent, want) {
-						t.Errorf("the model was never sent %q", want)
+						t.Errorf("the model was not offered %s", want)
 					}
 				}
 			})

@@ -256,3 +256,22 @@ func TestMCPDraftsWithinTheSameMoney(t *testing.T) {
 	w.env = append(w.env, "HARNESS_ROLE=generator")
 	w.connect().expect("apply", nil, `^error: you are working within a harness run`)
 }
+
+func TestMCPSeesAFailedInstanceBehindAResult(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("Harnessfile", scriptedAgentBlock+`
+step "find" {
+  run    = "cat list.json"
+  inputs = ["list.json"]
+  result = list(string)
+}
+`+writingStep("fix", "for_each = step.find.result\nbudget { attempts = 1 }"))
+	w.write("list.json", `["a"]`)
+	w.write("../agent/fix.sh", "echo no >fix.txt")
+	c := w.connect()
+	c.expect("apply", nil, `^apply: failed`)
+	w.write("list.json", `["a", "b"]`)
+	c.expect("apply", nil, `^error: .*harness retry 'fix\["a"\]'`)
+	w.expectCalls(1)
+}

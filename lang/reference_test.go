@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 const referenceMark = "<!-- The rest is written from lang/schema.go by `go test ./lang -update`. -->\n"
@@ -20,9 +19,9 @@ func TestReferenceIsCurrent(t *testing.T) {
 		t.Fatalf("%s lacks the mark %q: %v", page, referenceMark, err)
 	}
 	var b strings.Builder
-	described := map[*blockSpec]bool{}
-	for _, spec := range schema().blocks {
-		writeReference(&b, spec, "", described)
+	described := map[*BlockSchema]bool{}
+	for _, block := range Schema().Blocks {
+		writeReference(&b, block, "", described)
 	}
 	fmt.Fprintf(&b, "\n### All functions\n\n%s.\n", codeList(slices.Sorted(maps.Keys(functions(nil)))))
 	golden(t, page, manual+referenceMark+b.String())
@@ -30,70 +29,46 @@ func TestReferenceIsCurrent(t *testing.T) {
 
 func codeList(items []string) string { return "`" + strings.Join(items, "`, `") + "`" }
 
-func writeReference(b *strings.Builder, spec *blockSpec, parent string, described map[*blockSpec]bool) {
-	if described[spec] {
+func writeReference(b *strings.Builder, block *BlockSchema, parent string, described map[*BlockSchema]bool) {
+	if described[block] {
 		return
 	}
-	described[spec] = true
-	title := "`" + spec.name + "`"
-	if spec.form == named {
-		title = "`" + spec.name + ` "NAME"` + "`"
+	described[block] = true
+	title := "`" + block.Name + "`"
+	if block.Named {
+		title = "`" + block.Name + ` "NAME"` + "`"
 	}
 	if parent == "" {
-		fmt.Fprintf(b, "\n### %s\n\n%s\n", title, spec.doc)
+		fmt.Fprintf(b, "\n### %s\n\n%s\n", title, block.Doc)
 	} else {
-		fmt.Fprintf(b, "\n#### %s in `%s`\n\n%s\n", title, parent, spec.doc)
+		fmt.Fprintf(b, "\n#### %s in `%s`\n\n%s\n", title, parent, block.Doc)
 	}
-	if spec.name == "defaults" {
+	if block.Name == "defaults" {
 		return
 	}
-	if len(spec.attrs) > 0 {
+	if len(block.Attributes) > 0 {
 		b.WriteString("\n| Attribute | Type | Default | Meaning |\n|---|---|---|---|\n")
 	}
-	for _, a := range spec.attrs {
-		doc := a.doc
-		if backends := a.backends(spec); backends != nil {
-			doc += " Only for " + codeList(backends) + "."
+	for _, a := range block.Attributes {
+		doc, fallback := a.Doc, ""
+		if a.Backends != nil {
+			doc += " Only for " + codeList(a.Backends) + "."
 		}
-		fmt.Fprintf(b, "| `%s` | %s | %s | %s |\n", a.name, a.typ.name, showDefault(a.fallback), doc)
+		if a.Required {
+			fallback = "required"
+		} else if a.Default != "" {
+			fallback = "`" + a.Default + "`"
+		}
+		fmt.Fprintf(b, "| `%s` | %s | %s | %s |\n", a.Name, a.Type, fallback, doc)
 	}
 	var children []string
-	for _, child := range spec.blocks {
-		children = append(children, child.name)
+	for _, child := range block.Blocks {
+		children = append(children, child.Name)
 	}
 	if children != nil {
 		fmt.Fprintf(b, "\nBlocks: %s.\n", codeList(children))
 	}
-	for _, child := range spec.blocks {
-		writeReference(b, child, spec.name, described)
+	for _, child := range block.Blocks {
+		writeReference(b, child, block.Name, described)
 	}
-}
-
-// backends is nil unless only some backends take the attribute.
-func (a attrSpec) backends(in *blockSpec) []string {
-	if in.name != "agent" {
-		return nil
-	}
-	all := strings.Split(strings.ReplaceAll(in.attr("backend").typ.name, `"`, ""), ", ")
-	some := slices.DeleteFunc(slices.Clone(all), func(backend string) bool { return !backendTakes(backend, a.name) })
-	if len(some) == len(all) {
-		return nil
-	}
-	return some
-}
-
-func showDefault(value any) string {
-	switch value := value.(type) {
-	case nil:
-		return ""
-	case required:
-		return "required"
-	case time.Duration:
-		return "`\"" + strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(value.String()) + "\"`"
-	case string:
-		return "`\"" + value + "\"`"
-	case []string:
-		return "`[" + alternatives(value) + "]`"
-	}
-	return fmt.Sprintf("`%v`", value)
 }

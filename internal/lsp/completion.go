@@ -67,6 +67,9 @@ func (q *query) offers() []offer {
 		if a.Refers != "" {
 			offers = append(offers, q.references(a.Refers+".", []string{a.Refers})...)
 		}
+		if a.Refers == "step" {
+			offers = append(offers, q.references("module.", []string{"module"})...)
+		}
 	}
 	offers = append(offers, q.references("", nil)...)
 	for _, f := range q.functions {
@@ -118,7 +121,14 @@ func (q *query) statements() (offers []offer) {
 	if a := in.attribute("backend"); a != nil {
 		backend, _ = strconv.Unquote(strings.TrimSpace(q.document.text[a.value.start:a.value.end]))
 	}
-	for _, a := range in.schema.Attributes {
+	attributes := slices.Clone(in.schema.Attributes)
+	if in == q.outline && q.document != q.main { // an included file holds only blocks
+		attributes = nil
+	}
+	for _, m := range q.arguments() {
+		attributes = append(attributes, lang.AttributeSchema{Name: m.name, Type: "variable", Doc: m.markdown(), Required: m.declaration.attribute("default") == nil})
+	}
+	for _, a := range attributes {
 		written := in.attribute(a.Name)
 		if q.opensBlock || written != nil && written != q.attribute || backend != "" && a.Backends != nil && !slices.Contains(a.Backends, backend) {
 			continue

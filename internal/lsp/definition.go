@@ -2,8 +2,8 @@ package lsp
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
+	"strings"
 
 	"go.lsp.dev/protocol"
 )
@@ -19,8 +19,11 @@ func (s *server) Definition(_ context.Context, p *protocol.DefinitionParams) (pr
 
 func (q *query) definition() (*document, span) {
 	switch {
-	case q.kind == inString && q.document.path != "" && slices.Contains([]string{"file", "section", "templatefile"}, q.function):
-		return q.files.read(filepath.Join(filepath.Dir(q.document.path), q.text)), span{}
+	case q.kind == inString:
+		return q.namedFile(), span{}
+	case q.kind == inName:
+		m := q.argument()
+		return m.in, m.at
 	case q.kind != inValue || q.isCall || q.isType():
 		return nil, span{}
 	}
@@ -36,4 +39,22 @@ func (q *query) definition() (*document, span) {
 		}
 		path, name = path[:len(path)-1], path[len(path)-1]
 	}
+}
+
+// namedFile returns the file that the string at the cursor names, or nil.
+func (q *query) namedFile() *document {
+	switch {
+	case slices.Contains([]string{"file", "section", "templatefile"}, q.function):
+		if name, inModule := strings.CutPrefix(q.text, "${path.module}/"); inModule {
+			return q.files.beside(q.main, name)
+		}
+		return q.files.beside(q.root, q.text)
+	case q.block.kind == "module" && q.attribute.name == "source":
+		return q.files.moduleOf(q.document, q.block)
+	case q.block == q.outline && q.attribute.name == "include":
+		if parts := q.files.included(q.document, q.text); len(parts) > 0 {
+			return parts[0]
+		}
+	}
+	return nil
 }

@@ -42,8 +42,9 @@ func (w workspace) check() map[uri.URI]*protocol.PublishDiagnosticsParams {
 		found[d.uri] = &protocol.PublishDiagnosticsParams{URI: d.uri, Version: protocol.NewOptional(d.version), Diagnostics: []protocol.Diagnostic{}}
 	}
 	for _, d := range w.open {
-		root := w.rootOf(d)
-		if loaded[root.uri] {
+		home, ours := w.homeOf(d)
+		root := home.root
+		if !ours || loaded[root.uri] {
 			continue
 		}
 		loaded[root.uri] = true
@@ -74,7 +75,7 @@ func (w workspace) named(root *document, name string) *document {
 	} else if filepath.IsAbs(name) {
 		return w.read(name)
 	}
-	return w.read(filepath.Join(filepath.Dir(root.path), name))
+	return w.beside(root, name)
 }
 
 func diagnostic(problem lang.Diagnostic, at protocol.Range) protocol.Diagnostic {

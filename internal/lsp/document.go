@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"sort"
 	"strings"
+	"sync"
 	"unicode/utf16"
 
 	"github.com/apparentlymart/go-textseg/v15/textseg"
@@ -25,6 +26,9 @@ type document struct {
 	raw     string // as the editor has it
 	text    string // as lang sees it: with LF line ends, and no byte order mark
 	lines   []int  // where each starts in text
+
+	scanned sync.Once
+	outline *block
 }
 
 // A span is a part of a document's text.

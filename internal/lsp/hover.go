@@ -29,6 +29,7 @@ func (q *query) explain() string {
 		} else if a := attributeSchema(q.block.schema, q.text); a.Name != "" {
 			return describeAttribute(a)
 		}
+		return q.argument().markdown()
 	case q.kind != inValue || q.isType():
 	case q.isCall:
 		if i := slices.IndexFunc(q.functions, func(f lang.FunctionSchema) bool { return f.Name == q.text }); i >= 0 {

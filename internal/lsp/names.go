@@ -13,18 +13,23 @@ import (
 type query struct {
 	*server
 	place
+	home
 	files    workspace
 	document *document
-	root     *block
+	outline  *block // of document; the place points into it
 }
 
-// queryAt returns nil for a document that is not open.
+// queryAt returns nil for a document that is not open, or not ours.
 func (s *server) queryAt(p protocol.TextDocumentPositionParams) *query {
 	q := &query{server: s, files: s.workspace()}
 	if q.document = q.files.open[p.TextDocument.URI]; q.document == nil {
 		return nil
 	}
-	q.root, q.place = scan(s.schema, q.document.text, q.document.offset(p.Position))
+	var ours bool
+	if q.home, ours = q.files.homeOf(q.document); !ours {
+		return nil
+	}
+	q.outline, q.place = scan(s.schema, q.document.text, q.document.offset(p.Position))
 	return q
 }
 
@@ -62,7 +67,7 @@ func scopeOf(b *lang.BlockSchema) string {
 		return "var"
 	case b.Name == "locals":
 		return "local"
-	case b.Named:
+	case b.Named && b.Name != "output":
 		return b.Name
 	}
 	return ""
@@ -78,14 +83,21 @@ func (q *query) members(path []string) []member {
 			ofAttribute(q.document, "key", "This instance's key in `for_each`.", q.forEach()),
 			ofAttribute(q.document, "value", "This instance's value in `for_each`; for a set or a list, its key.", q.forEach()),
 		}
+	case slices.Equal(path, []string{"path"}):
+		return []member{{name: "module", doc: "The folder of this module's file, relative to the project."}}
 	case len(path) == 1:
-		return q.declared(q.files.fellows(q.document), path[0])
+		return q.inScope(path[0])
 	}
-	owner, found := q.member(path[:1], path[1])
-	if !found || path[0] != "step" {
-		return nil
+	switch owner, found := q.member(path[:1], path[1]); {
+	case found && path[0] == "step":
+		return membersOfStep(owner, path[2:])
+	case found && path[0] == "module" && len(path) == 2:
+		return q.declared(q.files.moduleOf(owner.in, owner.declaration), "output")
 	}
-	rest := path[2:]
+	return nil
+}
+
+func membersOfStep(owner member, rest []string) []member {
 	if owner.declaration.attribute("for_each") != nil {
 		if len(rest) == 0 {
 			return nil // its instances come first
@@ -123,6 +135,7 @@ func (q *query) scopes() (scopes []member) {
 			scopes = append(scopes, member{name: scope, doc: b.Doc})
 		}
 	}
+	scopes = append(scopes, member{name: "path", doc: "`path.module` is the folder of this module's file."})
 	if a := q.forEach(); a != nil {
 		scopes = append(scopes, ofAttribute(q.document, "each", "This instance's `key` and `value`.", a))
 	}
@@ -132,7 +145,7 @@ func (q *query) scopes() (scopes []member) {
 // top is the block of the top level that the cursor is in, or the file.
 func (q *query) top() *block {
 	b := q.block
-	for b.parent != nil && b.parent != q.root {
+	for b.parent != nil && b.parent != q.outline {
 		b = b.parent
 	}
 	return b
@@ -145,14 +158,52 @@ func (q *query) forEach() *attribute {
 	return nil
 }
 
-func (q *query) declared(files []*document, scope string) (members []member) {
-	for _, d := range files {
-		root := q.root
-		if d != q.document {
-			root, _ = scan(q.schema, d.text, 0)
+// inScope lists the names that follow a word such as `step`. A module sees its
+// own, and some kinds of the project's.
+func (q *query) inScope(scope string) []member {
+	i := slices.IndexFunc(q.schema.Blocks, func(b *lang.BlockSchema) bool { return scope != "" && scopeOf(b) == scope })
+	if i < 0 {
+		return nil
+	}
+	kind := q.schema.Blocks[i].Name
+	members := q.declared(q.main, kind)
+	if q.main.path != q.root.path && slices.Contains([]string{"agent", "verifier", "rubric", "requirement"}, kind) {
+		for _, m := range q.declared(q.root, kind) {
+			if !slices.ContainsFunc(members, func(own member) bool { return own.name == m.name }) {
+				members = append(members, m)
+			}
 		}
-		for _, b := range root.blocks {
-			if b.schema == nil || scopeOf(b.schema) != scope {
+	}
+	return members
+}
+
+// arguments lists the variables that the module block around the cursor can set.
+func (q *query) arguments() []member {
+	if q.block.kind != "module" || q.block.schema == nil {
+		return nil
+	}
+	return q.declared(q.files.moduleOf(q.document, q.block), "variable")
+}
+
+// argument is the one that the cursor names.
+func (q *query) argument() member {
+	for _, m := range q.arguments() {
+		if m.name == q.text {
+			return m
+		}
+	}
+	return member{}
+}
+
+// declared lists the blocks of one kind in a file and in those that it includes.
+func (q *query) declared(main *document, kind string) (members []member) {
+	for _, d := range q.files.parts(main) {
+		outline := q.outline
+		if d != q.document {
+			outline = q.files.outline(d)
+		}
+		for _, b := range outline.blocks {
+			if b.schema == nil || b.kind != kind {
 				continue
 			}
 			if b.label != "" {

@@ -164,15 +164,16 @@ func (s *server) wake() {
 func (s *server) workspace() workspace {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return workspace{s.setup, maps.Clone(s.open)}
+	return workspace{s.setup, s.schema, maps.Clone(s.open)}
 }
 
 // Formatting leaves alone a file that does not parse, whose diagnostics say why.
 func (s *server) Formatting(_ context.Context, p *protocol.DocumentFormattingParams) ([]protocol.TextEdit, error) {
-	d := s.workspace().open[p.TextDocument.URI]
-	if d == nil {
+	q := s.queryAt(protocol.TextDocumentPositionParams{TextDocument: p.TextDocument})
+	if q == nil {
 		return nil, nil
 	}
+	d := q.document
 	formatted, err := lang.Format(d.path, []byte(d.raw))
 	if err != nil {
 		return nil, nil

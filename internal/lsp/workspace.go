@@ -16,8 +16,9 @@ import (
 
 // A workspace is the disk as it would be if the editor saved everything now.
 type workspace struct {
-	setup handoff.Request
-	open  map[uri.URI]*document
+	setup  handoff.Request
+	schema *lang.BlockSchema
+	open   map[uri.URI]*document
 }
 
 func (w workspace) opened(path string) *document {
@@ -82,9 +83,3 @@ func (w workspace) load(root *document) []lang.Diagnostic {
 	}
 	return project.Warnings
 }
-
-// rootOf returns the Harnessfile of the project that d is a part of.
-func (w workspace) rootOf(d *document) *document { return d }
-
-// fellows returns the files whose names d can refer to, itself first.
-func (w workspace) fellows(d *document) []*document { return []*document{d} }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"harness.example/harness/internal/console"
 	"harness.example/harness/internal/journal"
@@ -22,7 +23,10 @@ func checkQuestions(ctx context.Context, project *lang.Project, steps []string, 
 	}
 	for _, x := range exchanges {
 		q := x.Question
-		due := slices.ContainsFunc(plan.Steps, func(s planner.StepPlan) bool { return s.Name == q.Step && s.Action != planner.Skip })
+		// Until a result is known, a block stands in the plan for its instances.
+		due := slices.ContainsFunc(plan.Steps, func(s planner.StepPlan) bool {
+			return s.Action != planner.Skip && (s.Name == q.Step || strings.HasPrefix(q.Step, s.Name+"["))
+		})
 		if due && x.Answer == nil && q.Kind != journal.AskApproval && q.Run != open.ID {
 			err = errors.Join(err, fmt.Errorf("step %s waits for the user, and applying it again would renew its budget. "+
 				"Ask the user to run `harness %s %s` in a terminal, or name only steps that do not need it", q.Step, q.Kind.Choices()[0], console.Quote(q.Step)))
@@ -34,7 +38,7 @@ func checkQuestions(ctx context.Context, project *lang.Project, steps []string, 
 	for _, x := range open.Questions {
 		exchanges = append(exchanges, *x)
 	}
-	named, _, _ := project.Select(steps) // the plan has checked them
+	named, _, _ := plan.Project.Select(steps) // the plan has checked them
 	for _, step := range named {
 		if slices.ContainsFunc(exchanges, func(x journal.Exchange) bool {
 			return x.Question.Step == step.Name && x.Answer != nil && x.Answer.Choice == journal.Skip

@@ -79,8 +79,20 @@ same(vim.system({ 'harness', 'fmt', '--check' }):wait().code, 0)
 cursor_on('SPEC.md')
 jump('SPEC.md', '# Spec')
 
--- A notification that the server has never heard of does not end it; shutdown does, cleanly.
+-- A module sees the project's agents, and its unsaved edit shows in the file that uses it.
+vim.fn.writefile({ 'variable "name" {}', 'output "who" { value = [agent.a, var.name] }' }, 'lib.hcl')
 vim.cmd.edit('Harnessfile')
+vim.fn.append('$', { 'agent "a" { backend = "claude" }', 'module "m" {', '  source = "lib.hcl"', '  name = "x"', '}' })
+cursor_on('name = ')
+jump('lib.hcl', 'name" {}')
+await('server', function() return #vim.lsp.get_clients({ bufnr = 0 }) == 1 end)
+vim.fn.setline(1, 'variable "name" { type = number }')
+await('error in the Harnessfile', function() return #vim.diagnostic.get(vim.fn.bufnr('Harnessfile')) == 1 end)
+cursor_on('a, var')
+jump('Harnessfile', 'a" { backend = "claude" }')
+await_underlined({ '"x"' })
+
+-- A notification that the server has never heard of does not end it; shutdown does, cleanly.
 local client = vim.lsp.get_clients({ bufnr = 0 })[1]
 client:notify('$/unheardOf', {})
 cursor_on('writes')
