@@ -60,9 +60,9 @@ func newFixture(t *testing.T, base files, options ...func(*lang.Project)) *fixtu
 	must(t, exec.Command("git", "init", "-q", dir).Run())
 	r, err := repo.Open(t.Context(), dir)
 	must(t, err)
-	snapshot, err := r.Scan(t.Context())
+	look, err := r.Look(t.Context())
 	must(t, err)
-	store := r.OpenStore()
+	snapshot, store := look.Snapshot(), r.OpenStore()
 	must(t, store.Create())
 	must(t, snapshot.Save(t.Context(), store))
 	project := &lang.Project{Dir: dir, File: "Harnessfile", Settings: lang.Settings{Shell: []string{"sh", "-ec"}, Sandbox: lang.Sandbox{Mode: "guard"}}}
