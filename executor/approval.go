@@ -86,6 +86,13 @@ func (b *build) hold(ctx context.Context, c *candidate, id string) error {
 		q.Patch = b.journal.Attach("held.patch", patch)
 	}
 	b.question = q
+	if result := b.step.ResultValue(); result != "" {
+		with := ""
+		if len(files) > 0 {
+			with = ", with its change to " + some(files)
+		}
+		return pause("its result waits for approval"+with+":\n"+clip(result, longestReport), commandsFor(*q)...)
+	}
 	if len(files) == 0 {
 		return pause("it passed with no change, and waits for approval", commandsFor(*q)...)
 	}

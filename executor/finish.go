@@ -65,7 +65,7 @@ func (r *run) finish(ctx context.Context, fault error) (*Result, error) {
 func (r *run) leavesEarlierWork() bool {
 	return slices.ContainsFunc(r.earlier.Steps, func(s *journal.Step) bool {
 		unfinished := s.Outcome == "" || s.Outcome == journal.StepPaused || s.Outcome == journal.NotRun
-		return unfinished && r.states[s.Name] == nil && r.project.Step(s.Name) != nil
+		return unfinished && r.states[s.Name] == nil && r.project.StepOrStandIn(s.Name) != nil
 	})
 }
 

@@ -137,7 +137,7 @@ func (b *build) runAgent(ctx context.Context) (answer string, crash *finding.Lay
 		}}
 		b.report(*crash)
 	}
-	answer, b.yielded = splitAnswer(b.step, result.Answer)
+	answer, b.yielded = splitAnswer(b.step.Result, result.Answer)
 	return answer, crash, err
 }
 

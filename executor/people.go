@@ -26,6 +26,7 @@ type people struct {
 	// Only the goroutine that schedules touches these.
 	open         map[string]journal.Exchange // by step
 	shortOfMoney map[string]time.Time        // steps that the run's budget paused, and when their tasks began
+	recalled     map[*journal.Exchange]bool  // those of the run so far that have been heeded
 	raised       time.Time                   // when that budget was last raised
 }
 
@@ -34,6 +35,7 @@ func (r *run) readDesk() error {
 	p := &r.people
 	p.desk = control.Open(r.planner.Snapshot.Repo.ProjectDir(r.project.File))
 	p.open, p.shortOfMoney = map[string]journal.Exchange{}, map[string]time.Time{}
+	p.recalled = map[*journal.Exchange]bool{}
 	all, err := p.desk.Exchanges()
 	for _, x := range all {
 		p.open[x.Question.Step] = x
@@ -68,7 +70,6 @@ func (r *run) settleWithPeople(ctx context.Context) (*Result, error) {
 			stop(errStopped)
 		}
 	}()
-	r.recallAnswers()
 	r.applyRedo()
 	r.takeEarlierRaise()
 	for {
@@ -246,7 +247,7 @@ func (r *run) raise(to journal.Limits) {
 // closeMootQuestions withdraws those of steps that have passed or are gone.
 func (r *run) closeMootQuestions(status journal.Status) {
 	for name := range r.people.open {
-		moot := r.project.Step(name) == nil || r.states[name] != nil && r.states[name].outcome.Passed()
+		moot := r.project.StepOrStandIn(name) == nil || r.states[name] != nil && r.states[name].outcome.Passed()
 		if name == wholeRun {
 			moot = r.command == "apply" && status == journal.Passed
 		}

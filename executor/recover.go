@@ -19,6 +19,8 @@ import (
 type workNote struct {
 	Run  string         `json:"run"`
 	Work savedwork.Work `json:"work"`
+	// Its step may not be known yet when the work is recovered.
+	ResultType string `json:"result_type,omitempty"`
 }
 
 // isKept reports whether the step's work is saved rather than done again.
@@ -36,7 +38,11 @@ func (b *build) noteWork(start *repo.Tree) error {
 	if !b.isKept() {
 		return nil
 	}
-	return b.checkout.Note(workNote{Run: b.journal.ID(), Work: b.newWork()}, b.base, start)
+	note := workNote{Run: b.journal.ID(), Work: b.newWork()}
+	if b.step.Result != nil {
+		note.ResultType = b.step.Result.Type
+	}
+	return b.checkout.Note(note, b.base, start)
 }
 
 // recoverWork saves what generators had made when an earlier apply died. Replay
@@ -67,8 +73,8 @@ func (r *run) saveRecovered(ctx context.Context, unsaved workspace.Unsaved) erro
 		return err
 	}
 	answer, finished := lastAnswer(tree.RunsDir(r.project.File), note.Run, work.Step)
-	if n != nil {
-		answer, work.Result = splitAnswer(n.Step, answer)
+	if note.ResultType != "" {
+		answer, work.Result = splitAnswer(&lang.Result{Type: note.ResultType}, answer)
 	}
 	if strings.Contains(work.Result, journal.Masked) { // it may not be what was answered
 		work.Result = ""

@@ -26,8 +26,8 @@ func answerSchema(step *lang.Step) json.RawMessage {
 
 // splitAnswer takes the result out of an agent's answer, and returns the rest as
 // the text that another step would have given. A program may also answer the bare result.
-func splitAnswer(step *lang.Step, answer string) (report, result string) {
-	if step.Result == nil {
+func splitAnswer(want *lang.Result, answer string) (report, result string) {
+	if want == nil {
 		return answer, ""
 	}
 	var whole struct {
@@ -37,7 +37,7 @@ func splitAnswer(step *lang.Step, answer string) (report, result string) {
 	decoder := json.NewDecoder(strings.NewReader(answer))
 	decoder.DisallowUnknownFields()
 	wrapped := decoder.Decode(&whole) == nil
-	_, unfit := step.Result.Parse(answer)
+	_, unfit := want.Parse(answer)
 	switch {
 	case unfit == nil && (!wrapped || whole.Result == nil && whole.Blocked == ""):
 		return "", answer

@@ -31,6 +31,7 @@ func (r *run) settle(ctx context.Context) error {
 				met[name], r.state(name).force = true, r.options.Force && !r.redo.resumed[name]
 			}
 		}
+		r.recallAnswers()
 		round, err := r.schedule(ctx, nodes)
 		if errors.Is(err, errFailFast) {
 			return nil

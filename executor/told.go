@@ -75,13 +75,15 @@ func raised(b lang.Budget, to journal.Limits) lang.Budget {
 // lastAttempt is the number of the last attempt that the step may make.
 func (t *task) lastAttempt() int { return t.state.told.extra + mostAttempts(t.step) }
 
-// recallAnswers brings back what people said before the run was continued.
+// recallAnswers brings back what people said before the run was continued, once
+// for each step, as soon as that is known.
 func (r *run) recallAnswers() {
 	for _, x := range r.earlier.Questions {
 		state, step := r.states[x.Question.Step], r.project.Step(x.Question.Step)
-		if x.Answer == nil || state == nil {
+		if x.Answer == nil || state == nil || step == nil || step.IsStandIn() || r.people.recalled[x] {
 			continue
 		}
+		r.people.recalled[x] = true
 		passedSince := func(a *journal.Attempt) bool { return a.Status == journal.Passed && a.Finished.After(x.Answer.Time) }
 		if earlier := r.earlier.Step(step.Name); earlier == nil || !slices.ContainsFunc(earlier.Attempts, passedSince) {
 			state.told.heed(*x, step, r.journal.ID())

@@ -12,6 +12,16 @@ import (
 // Step returns the instance of that name, or nil.
 func (p *Project) Step(name string) *Step { return p.byName[name] }
 
+// StepOrStandIn is Step, but for an instance of a block whose instances are not
+// known, or are switched off together, it returns the step that stands for them.
+func (p *Project) StepOrStandIn(name string) *Step {
+	label, _, _ := strings.Cut(name, "[")
+	if block := p.byName[label]; block != nil && block.IsStandIn() {
+		return block
+	}
+	return p.byName[name]
+}
+
 // HasBlock reports whether a step block has that name, even one with no instances.
 func (p *Project) HasBlock(name string) bool {
 	_, found := p.instances[name]
@@ -63,10 +73,9 @@ func (p *Project) resolve(name string) (instances []string, found bool) {
 		return instances, true
 	}
 	if label, key, ok := strings.Cut(name, "["); ok && p.byName[name] == nil && strings.HasSuffix(key, "]") {
-		if block := p.byName[label]; block != nil && block.IsStandIn() {
-			return []string{label}, true
+		if s := p.StepOrStandIn(instanceName(label, strings.TrimSuffix(key, "]"))); s != nil {
+			name = s.Name
 		}
-		name = instanceName(label, strings.TrimSuffix(key, "]"))
 	}
 	return []string{name}, p.byName[name] != nil
 }

@@ -116,6 +116,9 @@ func (v view) step(name string, result *Result) *Step {
 			budget.noEffect("a command step has one attempt; a flaky check can set `retries`", "attempts")
 		}
 		s.Budget.Attempts = 1
+		if s.Approve && result != nil && !s.Once && !v.has("writes") && v.own("approve") {
+			v.errorf(v.at("approve"), "Invalid `approve`", "The command changes nothing, and runs again in every clone. Put `approve` on the steps that act on its result, or add `once = true`.")
+		}
 	case Gate:
 		if !v.has("watch") {
 			s.Watch = []string{"**"}

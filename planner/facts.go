@@ -101,6 +101,10 @@ func recordedFacts(lines []*lockfile.Record) (facts lang.Facts) {
 			put(&facts.Done, line.Step, true)
 		}
 	}
+	// A set whose work has all been undone is fixed no longer.
+	maps.DeleteFunc(facts.Sets, func(block string, set lang.Set) bool {
+		return !slices.ContainsFunc(lines, func(line *lockfile.Record) bool { return line.Set == nil && blockOf(line.Step) == block })
+	})
 	return facts
 }
 
@@ -206,22 +210,22 @@ func (p *Planner) renamedBy(pass Pass, earlier []*lockfile.Record) *lang.Rename 
 }
 
 // fixSet records a once block's instances when the first of them is done.
-func (r *records) fixSet(step *lang.Step) {
+func (p *Planner) fixSet(step *lang.Step) {
 	if !step.Once || step.Found == nil {
 		return
 	}
 	name := step.Block + setSuffix
-	if lines := r.resting[name]; len(lines) == 0 || lines[0].Set == nil || !slices.Equal(lines[0].Set.Over, step.Found.Over) {
-		r.resting[name] = []*lockfile.Record{{Step: name, Intent: keys.OfText(name), Once: true, Set: step.Found}}
-		r.changed = true
+	if fixed, ok := p.Graph.Project.Facts().Sets[step.Block]; !ok || !slices.Equal(fixed.Over, step.Found.Over) {
+		p.records.resting[name] = []*lockfile.Record{{Step: name, Intent: keys.OfText(name), Once: true, Set: step.Found}}
+		p.records.changed = true
 	}
 }
 
 // isResting reports whether a record is kept for a step that cannot claim it
 // now: one that is switched off or not yet known, or a block's fixed set.
 func isResting(graph *dag.Graph, name string) bool {
-	standsIn := func(n *dag.Node) bool { return n != nil && n.Step.IsStandIn() }
-	return standsIn(graph.Node(name)) || standsIn(graph.Node(blockOf(name))) || strings.HasSuffix(name, setSuffix)
+	step := graph.Project.StepOrStandIn(name)
+	return step != nil && step.IsStandIn() || strings.HasSuffix(name, setSuffix)
 }
 
 // standInReasons says why a step is not planned like the others.

@@ -50,7 +50,7 @@ func (p *Planner) Record(pass Pass) error {
 	p.records.set(step.Name, line)
 	if pass.Started != nil {
 		p.records.forgetRemoved(keys.WritesGlobs(step))
-		p.records.fixSet(step)
+		p.fixSet(step)
 	}
 	return err
 }
