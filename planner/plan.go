@@ -71,6 +71,9 @@ func (p *Planner) Plan(ctx context.Context, options Options) (*Result, error) {
 		return nil, err
 	}
 	tree := p.Snapshot.Project
+	p.mu.Lock()
+	p.keyer.Prepare(nodes, tree)
+	p.mu.Unlock()
 	runsAbove := make([]*dag.Node, len(p.Graph.Nodes)) // for each step, itself or one upstream that will run
 	for _, n := range nodes {
 		d := p.Decide(n, tree, options.Force && named[n])

@@ -8,10 +8,13 @@ import (
 	"strconv"
 	"strings"
 
+	iterate "github.com/sourcegraph/conc/iter"
 	"golang.org/x/text/unicode/norm"
 
+	"harness.example/harness/internal/dag"
 	"harness.example/harness/internal/glob"
 	"harness.example/harness/internal/repo"
+	"harness.example/harness/lang"
 )
 
 // A Selection is the files of one set, less those of another.
@@ -75,6 +78,7 @@ func (k *Keyer) targets(tree *repo.Tree, link string) []repo.Change {
 // A digested selection stands for as long as what is at its roots does, which
 // keeps a run's cost from growing with the number of trees that it goes through.
 type digested struct {
+	Selection
 	roots  []string
 	at     []atRoot
 	digest string
@@ -85,15 +89,57 @@ type atRoot struct {
 	file   repo.File
 }
 
+// Prepare digests, on every core, most of the files that the nodes' keys will cover.
+func (k *Keyer) Prepare(nodes []*dag.Node, tree *repo.Tree) {
+	if !k.remembers {
+		return
+	}
+	var wanted []*digested
+	want := func(selections ...Selection) {
+		for _, s := range selections {
+			if known, isNew := k.digestedOf(s); isNew {
+				wanted = append(wanted, known)
+			}
+		}
+	}
+	commands := iterate.Map(nodes, func(n **dag.Node) *command {
+		if (*n).Step.Kind != lang.CommandStep {
+			return nil
+		}
+		return k.newCommand(*n)
+	})
+	for i, n := range nodes {
+		if c := commands[i]; c != nil {
+			k.commands[n] = c
+			want(c.inputs...)
+			want(c.outputs...)
+		} else if n.Step.Kind == lang.AgentStep && !n.Step.Once {
+			want(selections(n.Inputs, n.Writes)...)
+		}
+	}
+	iterate.ForEach(wanted, func(known **digested) { k.refresh(*known, tree) })
+}
+
+func (k *Keyer) digestedOf(s Selection) (known *digested, isNew bool) {
+	name := strings.Join(s.Set.Patterns(), "\x00") + "\x01" + strings.Join(s.Except.Patterns(), "\x00")
+	if isNew = k.digests[name] == nil; isNew {
+		k.digests[name] = &digested{Selection: s}
+	}
+	return k.digests[name], isNew
+}
+
 func (k *Keyer) files(tree *repo.Tree, s Selection) string {
 	if s.Set.Empty() {
 		return ""
 	}
-	name := strings.Join(s.Set.Patterns(), "\x00") + "\x01" + strings.Join(s.Except.Patterns(), "\x00")
-	known := k.digests[name]
-	if known == nil {
-		known = &digested{roots: s.Set.Roots()}
-		k.digests[name] = known
+	known, _ := k.digestedOf(s)
+	return k.refresh(known, tree)
+}
+
+// refresh writes to nothing but known.
+func (k *Keyer) refresh(known *digested, tree *repo.Tree) string {
+	if known.roots == nil {
+		known.roots = known.Set.Roots()
 	}
 	at := make([]atRoot, len(known.roots))
 	for i, root := range known.roots {
@@ -105,7 +151,7 @@ func (k *Keyer) files(tree *repo.Tree, s Selection) string {
 	}
 	known.at = at
 	var entries []string
-	for path, file := range k.Select(tree, s) {
+	for path, file := range k.Select(tree, known.Selection) {
 		if file.Mode == repo.Symlink {
 			known.at = nil // its target may lie outside the roots
 		}

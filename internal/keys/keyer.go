@@ -106,16 +106,17 @@ type command struct {
 	inputs, needs, outputs []Selection
 
 	last      Key
+	lastTrees [2]*repo.Tree
 	lastFiles [3]string
 }
 
 // Command is what a command step read in saw, and what it left in left.
 func (k *Keyer) Command(n *dag.Node, saw, left *repo.Tree) Key {
-	c := k.commands[n]
-	if c == nil || !k.remembers {
-		c = k.newCommand(n)
-		k.commands[n] = c
+	c := k.commandOf(n)
+	if c.last.Digest != "" && c.lastTrees == [...]*repo.Tree{saw, left} {
+		return c.last
 	}
+	c.lastTrees = [...]*repo.Tree{saw, left}
 	files := [...]string{k.allFiles(saw, c.inputs), k.allFiles(saw, c.needs), k.allFiles(left, c.outputs)}
 	if c.last.Digest == "" || files != c.lastFiles {
 		c.lastFiles, c.last = files, newKey("command", slices.Concat(c.fixed, []Part{
@@ -123,6 +124,13 @@ func (k *Keyer) Command(n *dag.Node, saw, left *repo.Tree) Key {
 		})...)
 	}
 	return c.last
+}
+
+func (k *Keyer) commandOf(n *dag.Node) *command {
+	if k.commands[n] == nil || !k.remembers {
+		k.commands[n] = k.newCommand(n)
+	}
+	return k.commands[n]
 }
 
 func (k *Keyer) newCommand(n *dag.Node) *command {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha1"
 	"iter"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,7 +64,8 @@ func (t *Tree) list() []entry {
 }
 
 func search(entries []entry, name string) (int, bool) {
-	return slices.BinarySearchFunc(entries, name, func(e entry, name string) int { return strings.Compare(e.name, name) })
+	// By index, since an entry takes longer to copy than its name does to compare.
+	return sort.Find(len(entries), func(i int) int { return strings.Compare(name, entries[i].name) })
 }
 
 func (t *Tree) find(path string) entry {
