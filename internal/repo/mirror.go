@@ -20,6 +20,8 @@ type Mirror struct {
 	files   []seenFile // the tree's, sorted by path
 	folders map[string]stat
 	drift   *drift // from a sweep since which nothing has run
+	sweeps  int
+	watch   *watch // nil while every stat is taken
 
 	indexBuffer []byte // reused, since every move fills it
 }
@@ -45,12 +47,13 @@ func (m *Mirror) sweep() (*drift, error) {
 	if err := os.MkdirAll(m.dir, 0o777); err != nil {
 		return nil, err
 	}
+	m.beginSweep()
 	d := &drift{}
 	if err := m.sweepFolder(d, ""); err != nil {
 		return nil, err
 	}
 	folders := m.sortedFolders()[1:]
-	differing, err := lstatAll(m.dir, len(folders), func(i int) *seenPath { return &folders[i] })
+	differing, err := m.differing(len(folders), func(i int) *seenPath { return &folders[i] })
 	for i := 0; i < len(differing) && err == nil; i++ {
 		err = m.sweepFolder(d, folders[differing[i].index].path)
 	}
@@ -62,7 +65,7 @@ func (m *Mirror) sweep() (*drift, error) {
 			m.files[i].stat.Ctime = distrusted
 		}
 	}
-	if differing, err = lstatAll(m.dir, len(m.files), func(i int) *seenPath { return &m.files[i].seenPath }); err != nil {
+	if differing, err = m.differing(len(m.files), func(i int) *seenPath { return &m.files[i].seenPath }); err != nil {
 		return nil, err
 	}
 	for _, other := range differing {
@@ -80,6 +83,7 @@ func (m *Mirror) sweep() (*drift, error) {
 			d.changed = append(d.changed, c)
 		}
 	}
+	m.endSweep()
 	return d, nil
 }
 
@@ -196,6 +200,7 @@ func (m *Mirror) Move(to *Tree, spare func(path string) Sparing) (err error) {
 	for i, path := range moved {
 		placed[i].path, placed[i].stat = path, lstat(filepath.Join(m.dir, path))
 		placed[i].file, _ = to.Get(path)
+		m.watch.doubt(path, itself)
 	}
 	// Nothing else writes here during a move, so only its last moments are in doubt.
 	ended := time.Now()
@@ -206,6 +211,7 @@ func (m *Mirror) Move(to *Tree, spare func(path string) Sparing) (err error) {
 	for folder := range touched {
 		if _, ok := m.folders[folder]; ok {
 			m.folders[folder] = lstat(filepath.Join(m.dir, folder)).trustedAt(ended)
+			m.watch.doubt(folder, itself)
 		}
 	}
 	m.tree = to

@@ -42,6 +42,7 @@ func AssumeMirror(dir string, store *Store, tree *Tree) *Mirror {
 
 // Close records what the folder holds, for the next run.
 func (m *Mirror) Close() error {
+	m.stopWatching()
 	id, folders := m.tree.ID(), m.sortedFolders()
 	c := &codec{writing: true, out: m.indexBuffer[:0]}
 	codeMirror(c, &id, &m.files, &folders)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -40,6 +41,8 @@ type Store struct {
 
 	syncing sync.Mutex // a durable ref also waits for objects that another is syncing
 	naming  sync.Mutex // deleting a ref may remove the folder that another is about to use
+
+	watched atomic.Int64 // paths, by all of its mirrors
 }
 
 // A DamagedError says that the store lacks, or cannot read, something it had.

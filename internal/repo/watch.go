@@ -1,0 +1,103 @@
+package repo
+
+import (
+	"path/filepath"
+
+	"harness.example/harness/internal/cache"
+)
+
+// Watching costs about as much as three sweeps, so it is for large folders that
+// a run keeps coming back to.
+const (
+	sweepsBeforeWatching = 6
+	leastWatched         = 2000
+)
+
+// A watch spares a mirror the stats that would tell it nothing. The kernel
+// reports on each file's own inode, so it also tells of a write through another
+// link. Every path is either doubted, or was found unchanged after it was watched.
+type watch struct {
+	kernel *notifier
+	doubts map[string]doubt
+	next   map[string]doubt // what the sweep in hand could not clear
+}
+
+// A doubt is how far a path may have changed.
+type doubt int
+
+const (
+	itself doubt = iota + 1
+	andBelow
+)
+
+func (w *watch) doubt(path string, how doubt) {
+	if w != nil {
+		w.doubts[path] = max(w.doubts[path], how)
+	}
+}
+
+func (w *watch) isDoubted(path string) bool {
+	for least := itself; w.doubts[path] < least; path, least = parent(path), andBelow {
+		if path == "" {
+			return false
+		}
+	}
+	return true
+}
+
+// beginSweep takes in what the kernel has reported since the last.
+func (m *Mirror) beginSweep() {
+	if m.sweeps++; m.sweeps == sweepsBeforeWatching && len(m.files) >= leastWatched && cache.Enabled() {
+		m.startWatching()
+	}
+	if w := m.watch; w != nil {
+		// Nothing reports that a folder further up was swapped, but the top is new then.
+		if isNew, err := w.kernel.add(m.dir, ""); isNew || err != nil {
+			w.doubt("", andBelow)
+		}
+		w.kernel.drain(w.doubt)
+		w.next = map[string]doubt{}
+	}
+}
+
+func (m *Mirror) endSweep() {
+	if m.watch != nil {
+		m.watch.doubts = m.watch.next
+	}
+}
+
+func (m *Mirror) startWatching() {
+	if kernel := newNotifier(m.dir, len(m.files)+len(m.folders), &m.store.watched); kernel != nil {
+		m.watch = &watch{kernel: kernel, doubts: map[string]doubt{"": andBelow}}
+	}
+}
+
+func (m *Mirror) stopWatching() {
+	if m.watch != nil {
+		m.watch.kernel.close()
+		m.watch = nil
+	}
+}
+
+// differing is lstatAll, less the paths that are known to be as they were.
+func (m *Mirror) differing(n int, seen func(i int) *seenPath) ([]restat, error) {
+	w := m.watch
+	if w == nil {
+		return lstatAll(m.dir, n, seen)
+	}
+	var found []restat
+	for i := range n {
+		if p := seen(i); p.stat.Ctime <= 0 || w.isDoubted(p.path) {
+			path := filepath.Join(m.dir, p.path)
+			_, err := w.kernel.add(path, p.path)
+			now := lstat(path)
+			if now != p.stat {
+				found = append(found, restat{i, now})
+			}
+			if now != p.stat || err != nil {
+				w.next[p.path] = itself
+			}
+		}
+	}
+	return found, nil
+}
