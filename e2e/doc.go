@@ -59,5 +59,5 @@
 // with that "name", and "length" counts: steps.store.action, steps.0.name,
 // steps.length. WANT is a string's text, or else compact JSON.
 //
-// The condition [slow] holds when HARNESS_SLOW=1.
+// The condition [slow] holds when HARNESS_SLOW=1, and [reftable] when git has that format.
 package e2e

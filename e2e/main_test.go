@@ -175,5 +175,9 @@ func condition(name string) (bool, error) {
 	if name == "slow" {
 		return os.Getenv("HARNESS_SLOW") == "1", nil
 	}
+	if name == "reftable" {
+		usage, _ := exec.Command("git", "init", "-h").CombinedOutput()
+		return strings.Contains(string(usage), "ref-format"), nil
+	}
 	return false, fmt.Errorf("unknown condition %q", name)
 }

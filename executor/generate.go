@@ -109,7 +109,7 @@ func (t *task) runCommand(ctx context.Context, checkout *workspace.Checkout) (cr
 	} else if exit != 0 {
 		e.Status, e.Message = journal.Failed, fmt.Sprintf("exit %d", exit)
 		crash = &finding.Layer{Name: "command", Status: finding.Fail, Summary: e.Message, Items: []finding.Item{
-			{Name: "run", Status: finding.Fail, Message: e.Message, Command: t.step.Run, Output: clip(output.String(), 16<<10)},
+			{Name: "run", Status: finding.Fail, Message: e.Message, Command: t.step.Run, Output: clip(output.String(), 16<<10) + checkout.SandboxHint(output.String())},
 		}}
 	}
 	t.emit(e)

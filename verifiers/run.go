@@ -142,7 +142,7 @@ func (v *Verifier) execute(ctx context.Context, tree *repo.Tree, step *lang.Step
 		if err := checkout.Excuse(r.output); err != nil {
 			return nil, err
 		}
-		r.serviceOutput = services.Output()
+		r.serviceOutput = services.Output() + checkout.SandboxHint(r.output)
 	}
 	return r, nil
 }

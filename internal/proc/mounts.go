@@ -82,6 +82,11 @@ func mountArgs(s *Sandbox, j job) ([]string, error) {
 			args = append(args, "--symlink", l.links[link], link)
 		}
 	}
+	for path, standIn := range s.StandIns {
+		if real, err := filepath.EvalSymlinks(path); err == nil {
+			args = append(args, "--ro-bind", standIn, real)
+		}
+	}
 	return append(args, seal...), nil
 }
 

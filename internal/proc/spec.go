@@ -30,4 +30,6 @@ type Sandbox struct {
 	ReadOnly  []string
 	Hidden    []string
 	NoNetwork bool
+	// StandIns shows, at each path in a hidden folder, another file to read.
+	StandIns map[string]string
 }

@@ -132,7 +132,7 @@ func (s *Snapshot) obstacle(c Change, removed map[string]bool) string {
 		if c.New.Exists() {
 			return ""
 		}
-		return "is outside your sparse checkout, so it cannot be deleted"
+		return "is outside your sparse checkout, so it cannot be deleted until you run `git sparse-checkout add` on its folder"
 	case st == stat{}:
 		if c.Old.Exists() && c.New.Exists() {
 			return "was deleted while the run was going"

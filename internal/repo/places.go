@@ -30,8 +30,16 @@ func (r *Repo) WorkingTrees() []string {
 // of them exist.
 func (r *Repo) History() []string {
 	var paths []string
-	for _, name := range []string{"HEAD", "commondir", "objects", "refs", "packed-refs", "shallow"} {
+	for _, name := range []string{"HEAD", "commondir", "objects", "refs", "packed-refs", "reftable", "shallow"} {
 		paths = append(paths, filepath.Join(r.GitDir, name), filepath.Join(r.CommonDir, name))
 	}
 	return paths
+}
+
+// HistoryConfig is the least configuration with which git can read History.
+func (r *Repo) HistoryConfig() string {
+	if !lstat(filepath.Join(r.CommonDir, "reftable")).isFolder() {
+		return ""
+	}
+	return "[core]\n\trepositoryformatversion = 1\n[extensions]\n\trefStorage = reftable\n"
 }

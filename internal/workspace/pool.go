@@ -49,6 +49,8 @@ type Pool struct {
 	inputs   glob.Set
 	copies   []string // the files that copy matches, from the repository's top
 
+	gitConfig string // the file that stands for git's configuration in a strict sandbox, if any
+
 	resolved sync.Map // paths in the environment, with their links followed
 
 	mu    sync.Mutex

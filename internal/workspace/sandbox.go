@@ -24,7 +24,7 @@ func (p *Pool) probeSandbox(ctx context.Context) (available bool, err error) {
 	if err = probe(ctx); ctx.Err() != nil {
 		return false, ctx.Err()
 	} else if err == nil {
-		return true, p.makeDeclared()
+		return true, p.readyStrict()
 	}
 	if p.strict() {
 		return false, fmt.Errorf("the Harnessfile asks for a strict sandbox, and this machine has none: %w", err)
@@ -45,16 +45,24 @@ func (p *Pool) declared() []string {
 	return paths
 }
 
-// makeDeclared makes the folders that could not be made from inside.
-func (p *Pool) makeDeclared() error {
+// readyStrict makes what a strict sandbox mounts.
+func (p *Pool) readyStrict() error {
+	if !p.strict() {
+		return nil
+	}
 	for _, path := range p.declared() {
-		if _, err := os.Stat(path); err != nil && p.strict() {
+		if _, err := os.Stat(path); err != nil {
 			if err := os.MkdirAll(path, 0o700); err != nil {
 				return fmt.Errorf("cannot make a folder that the sandbox's `writable` names: %w", err)
 			}
 		}
 	}
-	return nil
+	config := p.Snapshot.Repo.HistoryConfig()
+	if config == "" {
+		return nil
+	}
+	p.gitConfig = filepath.Join(p.Snapshot.Repo.StateDir(), "sandbox.gitconfig")
+	return ensureFile(p.gitConfig, config)
 }
 
 // passesOn says whether a variable of the user's reaches a checkout's processes.
@@ -137,9 +145,23 @@ func (c *Checkout) guardGit(box *proc.Sandbox) {
 	case box.Strict:
 		box.Hidden = append(box.Hidden, r.GitDir, r.CommonDir)
 		box.ReadOnly = slices.Concat(box.ReadOnly, r.History(), []string{c.pool.Store.Dir()})
+		if c.pool.gitConfig != "" {
+			box.StandIns = map[string]string{filepath.Join(r.CommonDir, "config"): c.pool.gitConfig}
+		}
 	default:
 		box.ReadOnly = append(box.ReadOnly, r.GitDir, r.CommonDir)
 	}
+}
+
+// SandboxHint is a line to add to a failure's output, if the sandbox may be its cause.
+func (c *Checkout) SandboxHint(output string) string {
+	switch {
+	case !c.pool.confined || !strings.Contains(strings.ToLower(output), "read-only file system"):
+		return ""
+	case c.pool.strict():
+		return "\n[harness] The strict sandbox allows writing only in the checkout, and in what its `writable` names.\n"
+	}
+	return "\n[harness] The sandbox keeps steps from writing to the original repository, or beside their checkout.\n"
 }
 
 // holdsHome is true for those who keep their home folder in git. Their tools
