@@ -32,7 +32,7 @@ type run struct {
 
 	output        string // its head and tail
 	wholeOutput   bool
-	serviceOutput string // if it failed
+	circumstances string // if it failed: what services printed, and whether the sandbox may be to blame
 	dir           string // where it ran
 
 	unstarted string // why the command never ran
@@ -43,7 +43,7 @@ type run struct {
 }
 
 func (r *run) size() int {
-	n := 256 + len(r.output) + len(r.serviceOutput)
+	n := 256 + len(r.output) + len(r.circumstances)
 	for _, t := range r.tests {
 		n += 64 + len(t.Suite) + len(t.Name) + len(t.Message)
 	}
@@ -142,7 +142,7 @@ func (v *Verifier) execute(ctx context.Context, tree *repo.Tree, step *lang.Step
 		if err := checkout.Excuse(r.output); err != nil {
 			return nil, err
 		}
-		r.serviceOutput = services.Output() + checkout.SandboxHint(r.output)
+		r.circumstances = services.Output() + checkout.SandboxHint(r.output)
 	}
 	return r, nil
 }

@@ -134,7 +134,9 @@ func (r *Repo) Head(ctx context.Context) (string, error) {
 	data, err := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
 	head := strings.TrimPrefix(strings.TrimSpace(string(data)), "ref: ")
 	if head == "refs/heads/.invalid" { // reftable keeps the real one elsewhere
-		return r.git().line(ctx, "rev-parse", "--symbolic-full-name", "HEAD")
+		if head, err = r.git().line(ctx, "symbolic-ref", "--quiet", "HEAD"); exitOf(err) == 1 {
+			return r.git().line(ctx, "rev-parse", "HEAD")
+		}
 	}
 	return head, err
 }
