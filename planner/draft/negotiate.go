@@ -42,7 +42,7 @@ type unusableError struct {
 }
 
 func (e *unusableError) Error() string {
-	return fmt.Sprintf("the %s gave no usable answer in %d tries; the last: %s", e.who, e.tries, clip(oneLine(e.last.Error()), 400))
+	return fmt.Sprintf("the %s gave no usable answer in %d tries; the last: %s", e.who, e.tries, clip(oneLine(strings.ReplaceAll(strings.TrimSpace(e.last.Error()), "\n", "; ")), 400))
 }
 
 // askForPlan returns a valid plan: the first, or a revision that meets objections.
