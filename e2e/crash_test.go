@@ -133,6 +133,20 @@ func (w *crashWorld) expectUntouched() {
 	}
 }
 
+// finishOnBranch expects one commit for each step, and then merges them.
+func (w *crashWorld) finishOnBranch() {
+	w.t.Helper()
+	w.harness(0, "apply", "--branch", "work")
+	w.expectUntouched()
+	log := slices.Sorted(strings.Lines(w.run(0, "git", "log", "--format=%s", "main..work")))
+	if steps := strings.Count(w.want["Harnessfile"], "\nstep "); !slices.Equal(log, []string{"Build a\n", "Build b\n", "Build sum\n"}[:steps]) {
+		w.t.Fatalf("the branch has the commits %q\n%s", log, &w.transcript)
+	}
+	w.run(0, "git", "merge", "--quiet", "--ff-only", "work")
+	w.index = w.read(".git/index")
+	w.harness(0, "apply")
+}
+
 // expectNoSurvivor waits for the kernel and the shims, which act after the kill.
 func (w *crashWorld) expectNoSurvivor() {
 	w.t.Helper()

@@ -12,6 +12,7 @@ import (
 )
 
 // Each round takes a new project through kill after kill, until an apply passes.
+// Every third works on a branch.
 func TestSoak(t *testing.T) {
 	wanted := 10
 	if os.Getenv("HARNESS_SLOW") == "1" {
@@ -28,11 +29,15 @@ func TestSoak(t *testing.T) {
 				w.harness(0, "apply")
 				whole = time.Since(began)
 			} else {
-				for kills < wanted && w.applyKilledAfter(time.Duration(random.Float64()*float64(whole)/2)) {
+				args, finish := []string{"apply"}, func() { w.harness(0, "apply") }
+				if rounds%3 == 2 {
+					args, finish = append(args, "--branch", "work"), w.finishOnBranch
+				}
+				for kills < wanted && w.killedAfter(time.Duration(random.Float64()*float64(whole)/2), args...) {
 					kills++
 					w.expectNoSurvivor()
 				}
-				w.harness(0, "apply")
+				finish()
 			}
 			unheard += w.expectSettled()
 		})
@@ -40,11 +45,11 @@ func TestSoak(t *testing.T) {
 	t.Logf("%d kills in %d rounds; %d calls ended just before a kill, and were made again", kills, rounds, unheard)
 }
 
-// applyKilledAfter is false if the apply passed first.
-func (w *crashWorld) applyKilledAfter(delay time.Duration) (killed bool) {
+// killedAfter is false if the command passed first.
+func (w *crashWorld) killedAfter(delay time.Duration, args ...string) (killed bool) {
 	w.t.Helper()
-	fmt.Fprintf(&w.transcript, "$ harness apply, killed after %s\n", delay)
-	cmd := w.command("harness", "apply")
+	fmt.Fprintf(&w.transcript, "$ harness %s, killed after %s\n", args, delay)
+	cmd := w.command("harness", args...)
 	cmd.Stdout, cmd.Stderr = &w.transcript, &w.transcript
 	w.must(cmd.Start())
 	defer time.AfterFunc(delay, func() { cmd.Process.Kill() }).Stop()

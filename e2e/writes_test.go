@@ -33,16 +33,7 @@ func killedCommands() map[string]killedCommand {
 		"apply": {args: []string{"apply"}, goOn: apply, sampled: regexp.MustCompile(`^rename .*/(deliveries/.*\.new|refs/)`)},
 		"branch": {
 			args: []string{"apply", "--branch", "work"}, ignored: " /cache/", sampled: regexp.MustCompile(`^rename .*/refs/runs/`),
-			goOn: func(w *crashWorld) {
-				w.harness(0, "apply", "--branch", "work")
-				w.expectUntouched()
-				if log := w.run(0, "git", "log", "--format=%s", "main..work"); log != "Build a\n" {
-					w.t.Fatalf("the branch has the commits %q\n%s", log, &w.transcript)
-				}
-				w.run(0, "git", "merge", "--quiet", "--ff-only", "work")
-				w.index = w.read(".git/index")
-				apply(w)
-			},
+			goOn: (*crashWorld).finishOnBranch,
 		},
 		"undo": {
 			args: []string{"undo"}, prepare: apply, sampled: regexp.MustCompile(`^rename .*/(deliveries/.*/[24]$|refs/)`),

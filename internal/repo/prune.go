@@ -85,6 +85,7 @@ func (s *Store) Leftovers() []string {
 	}
 	add(s.tempParent(), "")
 	add(s.dir, "fast_import_crash_")
+	add(filepath.Join(s.dir, "objects", "pack"), "tmp_")
 	add(s.dir, "."+pruningFile)
 	filepath.WalkDir(filepath.Join(s.dir, "refs"), func(path string, _ fs.DirEntry, _ error) error {
 		if strings.HasSuffix(path, ".lock") {
@@ -133,7 +134,12 @@ func (s *Store) Prune(ctx context.Context, roots []Hash) (freed int64, err error
 		_, err := s.git().reading(revisions(roots)).run(ctx, "pack-objects", "--revs", "--quiet", "--non-empty", "--delta-base-offset", filepath.Join(dir, "pack", "pack"))
 		return s.blame(err)
 	})
-	if err != nil {
+	if diskFull(err) {
+		for _, path := range s.Leftovers() { // git leaves the pack that it had begun
+			os.RemoveAll(path)
+		}
+		return 0, errors.New("the disk is too full to compact the store, which takes room for a copy of what stays; free some space elsewhere first")
+	} else if err != nil {
 		return 0, err
 	}
 	if err := renameio.WriteFile(filepath.Join(s.dir, pruningFile), []byte(strings.Join(kept, "\n")), 0o666, renameio.WithTempDir(s.dir)); err != nil {
