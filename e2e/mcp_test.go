@@ -275,3 +275,19 @@ step "find" {
 	c.expect("apply", nil, `^error: .*harness retry 'fix\["a"\]'`)
 	w.expectCalls(1)
 }
+
+func TestMCPLeavesProposalsAndBranchesToTheUser(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("Harnessfile", scriptedAgentBlock+writingStep("one", "")+writingStep("held", "approve = true"))
+	w.write("../agent/default.sh", writesItsFile)
+	w.reclone()
+	c := w.connect()
+	w.harness(0, "apply", "--propose", "one")
+	c.expect("apply", nil, `^error: .*was a proposal`)
+	w.harness(3, "apply", "--branch", "work")
+	c.expect("apply", nil, `^error: .*--branch work`)
+	if w.read("one.txt") != "" {
+		t.Error("the work reached the working tree")
+	}
+}

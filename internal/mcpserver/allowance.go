@@ -26,6 +26,7 @@ type allowance struct {
 type share struct {
 	before  float64  // what it had spent when the agent first continued it
 	ceiling *float64 // as last set from here; nil if it is a person's
+	drawn   *float64 // as last read, for when its journal has been cleaned away
 }
 
 // settle fixes the amount, so that a later edit of the Harnessfile cannot raise it.
@@ -46,10 +47,13 @@ func (a *allowance) left(runsDir string) (float64, error) {
 	left := *a.usd
 	for id, share := range a.runs {
 		events, err := journal.Read(runsDir, id)
-		if err != nil {
+		if err == nil {
+			share.drawn = new(spent(journal.Summarize(events)) - share.before)
+			a.runs[id] = share
+		} else if share.drawn == nil {
 			return 0, fmt.Errorf("cannot tell what has been spent through this server, so the user must restart it: %w", err)
 		}
-		left -= spent(journal.Summarize(events)) - share.before
+		left -= *share.drawn
 	}
 	return max(0, left), nil
 }
@@ -73,9 +77,9 @@ func (a *allowance) ceilingOfApply(runsDir string, budget float64, open *journal
 
 func (a *allowance) shareOf(open *journal.Run, ceiling *float64) share {
 	if known, ok := a.runs[open.ID]; ok {
-		return share{known.before, ceiling}
+		return share{before: known.before, ceiling: ceiling}
 	}
-	return share{spent(open), ceiling}
+	return share{before: spent(open), ceiling: ceiling}
 }
 
 func ceilingFlag(usd *float64) []string {

@@ -30,6 +30,9 @@ func (s *server) startApply(steps []string) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkDelivery(runsDir, open); err != nil {
+		return nil, err
+	}
 	if err := checkQuestions(s.life, project, steps, open, exchanges); err != nil {
 		return nil, err
 	}

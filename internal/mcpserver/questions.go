@@ -49,6 +49,27 @@ func checkQuestions(ctx context.Context, project *lang.Project, steps []string, 
 	return err
 }
 
+// checkDelivery refuses to put in the working tree what a person has chosen to
+// keep out of it. For a proposal, that would be to approve it.
+func checkDelivery(runsDir string, open *journal.Run) error {
+	if branch := open.Start.Branch; branch != "" {
+		return fmt.Errorf("the user has an unfinished run on a branch, which only they can continue, with `harness apply --branch %s`", console.Quote(branch))
+	}
+	ids, err := journal.Runs(runsDir)
+	for _, id := range slices.Backward(ids) {
+		events, err := journal.Read(runsDir, id)
+		if err != nil {
+			return err
+		}
+		if start := journal.Summarize(events).Start; start.Propose {
+			return errors.New("the user's last run was a proposal, which only they can accept, by running `harness apply` in a terminal")
+		} else if start.Command == "apply" {
+			break
+		}
+	}
+	return err
+}
+
 // openQuestions is what to add to a report when a person is needed.
 func (s *server) openQuestions() string {
 	desk, _, err := s.desk()
@@ -62,5 +83,5 @@ func (s *server) openQuestions() string {
 	if err != nil {
 		text = err.Error()
 	}
-	return "\nOnly the user may answer these, in a terminal or the dashboard. Tell them, and call apply once they have:\n" + text
+	return fmt.Sprintf("\nOnly the user may answer these, in the dashboard or in a terminal in %s. Tell them, and call apply once they have:\n%s", s.Dir, text)
 }
