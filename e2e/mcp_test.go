@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"harness.example/harness/internal/testenv"
 )
 
 // buildServer puts harness-serve beside harness, for the tests that need it.
@@ -290,4 +292,18 @@ func TestMCPLeavesProposalsAndBranchesToTheUser(t *testing.T) {
 	if w.read("one.txt") != "" {
 		t.Error("the work reached the working tree")
 	}
+}
+
+func TestMCPStopsAVerifyWhenItsClientLeaves(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "flock")
+	w := newWorld(t)
+	w.write("Harnessfile", "step \"gate\" {\nverify {\ncheck \"slow\" { run = \"exec flock $WORK/held sh -c 'echo >$WORK/began; sleep 600'\" }\n}\n}\n")
+	w.run(0, "mkfifo", "../began")
+	c := w.connect()
+	c.expect("verify", fields{"wait": 0}, `^verify: running`)
+	w.read("../began")
+	w.run(1, "flock", "--nonblock", "../held", "true")
+	c.session.Close()
+	w.run(0, "flock", "--wait", "120", "../held", "true")
 }

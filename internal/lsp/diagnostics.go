@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,7 +50,7 @@ func (w workspace) check() map[uri.URI]*protocol.PublishDiagnosticsParams {
 		}
 		loaded[root.uri] = true
 		files := map[string]*document{}
-		for _, problem := range w.load(root) {
+		for _, problem := range fewEnough(w.load(root)) {
 			in, at := root, span{}
 			if r := problem.Range; r != nil {
 				if files[r.File] == nil {
@@ -66,6 +67,16 @@ func (w workspace) check() map[uri.URI]*protocol.PublishDiagnosticsParams {
 		}
 	}
 	return found
+}
+
+// fewEnough bounds the work of placing them, which on one long line grows with its square.
+func fewEnough(problems []lang.Diagnostic) []lang.Diagnostic {
+	const most = 200
+	if len(problems) <= most {
+		return problems
+	}
+	return append(problems[:most], lang.Diagnostic{Severity: "error", Summary: "Too many problems",
+		Detail: fmt.Sprintf("%d more are not shown. `harness validate` lists them all.", len(problems)-most)})
 }
 
 // named returns the file that a diagnostic of root's project names, or nil.

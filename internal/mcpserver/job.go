@@ -111,10 +111,10 @@ func (s *server) begin(ctx context.Context, req *mcp.CallToolRequest, p patience
 	if err != nil {
 		return "", err
 	}
-	report, over, end := s.await(ctx, req, j, p)
+	report, end := s.await(ctx, req, j, p)
 	if end == broken {
 		return "", errors.New(report)
-	} else if over && j.name == "apply" {
+	} else if end != running && j.name == "apply" {
 		report += s.openQuestions()
 	}
 	return report, nil
@@ -137,7 +137,7 @@ const (
 )
 
 // await reports on a job when it ends, or when the caller will wait no longer.
-func (s *server) await(ctx context.Context, req *mcp.CallToolRequest, j *job, p patience) (report string, over bool, end state) {
+func (s *server) await(ctx context.Context, req *mcp.CallToolRequest, j *job, p patience) (report string, end state) {
 	seconds := uint(usualWait)
 	if p.Wait != nil {
 		seconds = min(*p.Wait, longestWait)
@@ -156,14 +156,14 @@ func (s *server) await(ctx context.Context, req *mcp.CallToolRequest, j *job, p 
 		}
 	}
 	if !j.isOver() || ctx.Err() != nil { // a cancelled call's answer reaches nobody
-		return j.interim(), false, running
+		return j.interim(), running
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.job == j {
 		s.job = nil
 	}
-	return fmt.Sprintf("%s: %s\n\n%s", j.name, j.end, j.text), true, j.end
+	return fmt.Sprintf("%s: %s\n\n%s", j.name, j.end, j.text), j.end
 }
 
 // interim is short, since an agent may ask for it many times.

@@ -108,9 +108,9 @@ func (s *server) apply(ctx context.Context, req *mcp.CallToolRequest, args runAr
 
 // draft leaves out --force and --refine, which can drop or weaken what a person wrote.
 func (s *server) draft(ctx context.Context, req *mcp.CallToolRequest, args draftArguments) (string, error) {
-	l := line{"draft", []string{"--spec=" + args.Spec}, []string{args.Goal}}
-	if args.Spec == "" {
-		l.flags = nil
+	l := line{command: "draft", words: []string{args.Goal}}
+	if args.Spec != "" {
+		l.flags = append(l.flags, "--spec="+args.Spec)
 	}
 	if args.Mode != "" && args.Mode != "new" {
 		if err := choose("mode", args.Mode, "new", "extend", "fix", "refactor"); err != nil {
@@ -127,8 +127,8 @@ func (s *server) draft(ctx context.Context, req *mcp.CallToolRequest, args draft
 func (s *server) status(ctx context.Context, req *mcp.CallToolRequest, args runArguments) (string, error) {
 	var report string
 	if j := s.jobInHand(); j != nil {
-		var over bool
-		if report, over, _ = s.await(ctx, req, j, args.patience); !over {
+		var end state
+		if report, end = s.await(ctx, req, j, args.patience); end == running {
 			return report, nil
 		}
 		report += "\n"
