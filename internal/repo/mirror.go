@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -189,12 +190,14 @@ func (m *Mirror) Move(to *Tree, spare func(path string) Sparing) (err error) {
 			return err
 		}
 	}
-	for _, c := range changes {
-		if c.New.Exists() {
-			if err := m.placeFile(c.Path, c.New); err != nil {
-				return err
-			}
+	errs := make([]error, len(changes))
+	inParallel(len(changes), func(i int) {
+		if c := changes[i]; c.New.Exists() {
+			errs[i] = m.placeFile(c.Path, c.New)
 		}
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return err
 	}
 	placed := make([]seenFile, len(moved))
 	for i, path := range moved {
@@ -238,10 +241,10 @@ func (m *Mirror) placeFolder(folder string, to *Tree, spare func(string) Sparing
 
 func (m *Mirror) placeFile(name string, file File) error {
 	path := filepath.Join(m.dir, name)
-	err := m.store.writeFile(path, file)
+	err := m.store.createFile(path, file)
 	if errors.Is(err, fs.ErrExist) { // something spared is in the way
 		if err = RemoveAll(path); err == nil {
-			err = m.store.writeFile(path, file)
+			err = m.store.createFile(path, file)
 		}
 	}
 	return err

@@ -97,6 +97,11 @@ func (s *Store) writeFile(path string, file File) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
+	return s.createFile(path, file)
+}
+
+// createFile is writeFile in a folder that exists.
+func (s *Store) createFile(path string, file File) error {
 	if file.Mode == Symlink {
 		target, err := s.ReadFile(file)
 		if err != nil {
@@ -112,13 +117,21 @@ func (s *Store) writeFile(path string, file File) error {
 	if err != nil {
 		return err
 	}
+	var small bytes.Buffer // written once the store is free for others
 	err = s.read(file.ID, func(r io.Reader, size int64) error {
-		id, _, err := hashContent(out, r, size)
+		var to io.Writer = out
+		if size <= 64<<10 {
+			to = &small
+		}
+		id, _, err := hashContent(to, r, size)
 		if errors.Is(err, errChanging) || err == nil && id != file.ID {
 			return &DamagedError{s.dir, fmt.Errorf("object %s is corrupt", file.ID)}
 		}
 		return err
 	})
+	if err == nil {
+		_, err = small.WriteTo(out)
+	}
 	return errors.Join(err, out.Close())
 }
 

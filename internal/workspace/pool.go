@@ -5,6 +5,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,12 +98,11 @@ func NewPool(ctx context.Context, config Config) (*Pool, error) {
 	if p.copies, err = p.findCopies(); err != nil {
 		return nil, err
 	}
-	p.env = p.baseEnv(ctx)
-	if err := p.checkVirtualenvs(); err != nil {
-		return nil, err
-	}
+	var described sync.WaitGroup
+	described.Go(func() { p.env = p.baseEnv(ctx) })
 	p.confined, err = p.probeSandbox(ctx)
-	return p, err
+	described.Wait()
+	return p, cmp.Or(p.checkVirtualenvs(), err)
 }
 
 // Options adjust one use of a checkout.
