@@ -104,6 +104,16 @@ func TestPanelShowsWhatRunsAndWhatItCosts(t *testing.T) {
 	}
 }
 
+func TestALongNameLeavesRoomForTheCost(t *testing.T) {
+	var run journal.Run
+	for _, e := range eventsWith(strings.Repeat("long", 20), 1)[:6] {
+		run.Apply(e)
+	}
+	if got := new(Printer).panel(&run, time.Time{}, 49, 3, false)[0]; !strings.Contains(got, "$0.25+") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestUnderlineStandsBelowTheValue(t *testing.T) {
 	for _, before := range []string{"", "\t", "日本 = ", "e\u0301", strings.Repeat("x", 500)} {
 		column := utf8.RuneCountInString(strings.ReplaceAll(before, "\u0301", "")) + 1

@@ -16,6 +16,7 @@ import (
 const (
 	mostRunning = 16 // rows of the panel
 	widestBar   = 30
+	besideName  = 35 // the columns that a narrow row needs to show its cost
 )
 
 // panel lays out the running steps and the run's progress within a size.
@@ -73,7 +74,7 @@ func (p *Printer) runningSteps(steps []*journal.Step, now time.Time, columns int
 			mark, phase.Style = Span{Yellow, "!"}, Yellow
 		}
 		var row []string
-		for i, cell := range []Span{mark, {Bold, shortName(s.Name, max(columns*2/5, 8))}, phase, {Text: attemptCell(s, columns)},
+		for i, cell := range []Span{mark, {Bold, shortName(s.Name, max(min(columns*2/5, columns-besideName), 8))}, phase, {Text: attemptCell(s, columns)},
 			{Text: clock(now.Sub(s.Started))}, {Text: runningCost(s.Spend())}, {Dim, latestActivity(s, columns)}} {
 			row = append(row, p.paint(cell))
 			widths[i] = max(widths[i], width(row[i]))
