@@ -113,6 +113,7 @@ func (v view) spare(d *declaration, name string) *Step {
 func (v view) standIn(d *declaration, name string, kind Kind) *Step {
 	s := &Step{Name: name, Block: v.block.label, Kind: kind, Range: rangeOf(v.block.at)}
 	s.Needs = union(union(v.edges(d.steps, nil), v.edges(d.needed, nil)), slices.Concat(v.ownEdges(d.steps), v.ownEdges(d.needed)))
+	s.Hides = v.hides()
 	if kind == Unknown {
 		for _, name := range s.Needs {
 			if need := v.project.byName[name]; need.Result != nil && v.facts.Results[name] == "" {
@@ -124,6 +125,25 @@ func (v view) standIn(d *declaration, name string, kind Kind) *Step {
 		s.Awaits = union(s.Awaits, nil)
 	}
 	return s
+}
+
+// hides lists the tests that a stand-in will hide. An agent that runs before it
+// is known, or switched on, could else pass them on.
+func (v view) hides() (hidden [][]string) {
+	v.block.walk(func(a *attribute) {
+		if a.spec.name != "hidden" && a.spec.name != "use" || v.readsResults(a) || a.usesEach && (v.each == nil || !v.each.IsKnown()) {
+			return
+		}
+		list, _ := v.evaluate(a).value.([]string)
+		if a.spec.name == "hidden" && len(list) > 0 {
+			hidden = append(hidden, list)
+			return
+		}
+		for _, verifier := range list {
+			hidden = append(hidden, (&Step{Checks: v.verifiers[verifier].checks}).HiddenTests()...)
+		}
+	})
+	return hidden
 }
 
 // valueOf is what step.NAME is to other steps.

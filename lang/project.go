@@ -3,7 +3,10 @@
 // to package planner, and running anything to package executor.
 package lang
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Project is a loaded Harnessfile. It is never changed after loading.
 // Paths and globs are slash-separated, clean, and relative to Dir.
@@ -142,10 +145,11 @@ type Step struct {
 	Needs  []string // names of instances, sorted
 	Once   bool
 
-	Result *Result  // nil unless it declares one
-	Given  []string // what its agent gets from results outside the prompt, as lines of its intent
-	Found  *Set     // its block's instances, where for_each takes them from files or results
-	Awaits []string // the steps whose results an Unknown step waits for
+	Result *Result    // nil unless it declares one
+	Given  []string   // what its agent gets from results outside the prompt, as lines of its intent
+	Found  *Set       // its block's instances, where for_each takes them from files or results
+	Awaits []string   // the steps whose results an Unknown step waits for
+	Hides  [][]string // a stand-in's hidden tests, as far as they are known
 
 	Writes  []string
 	Shares  []string // it may also change these, in parallel with others that share them
@@ -187,6 +191,17 @@ type Step struct {
 
 // IsStandIn reports whether the step is unknown or switched off.
 func (s *Step) IsStandIn() bool { return s.Kind == Unknown || s.Kind == Off }
+
+// HiddenTests returns the globs of each check that hides tests.
+func (s *Step) HiddenTests() [][]string {
+	hidden := slices.Clip(s.Hides)
+	for _, check := range s.Checks {
+		if len(check.Hidden) > 0 {
+			hidden = append(hidden, check.Hidden)
+		}
+	}
+	return hidden
+}
 
 // A Contract is the words that a step is held to.
 type Contract struct {

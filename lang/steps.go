@@ -74,7 +74,7 @@ func (v view) forEach(evaluated any) map[string]cty.Value {
 		if !ok {
 			return refuse("Each item must be a string, not %s. For other values use a map, as in { for x in LIST : x.name => x }.", kindOf(item))
 		}
-		if _, repeated := items[key.AsString()]; repeated {
+		if _, repeated := items[key.AsString()]; repeated && !v.readsResults(v.block.attr("for_each")) { // a model may repeat itself
 			return refuse("%q is listed twice. Remove one, or use toset().", key.AsString())
 		}
 		items[key.AsString()] = item

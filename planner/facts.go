@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -70,9 +71,14 @@ func (p *Planner) resolve(project *lang.Project, tree *repo.Tree, lines []*lockf
 	return fmt.Errorf("the limit is a chain of %d steps that each read the result of the last", longestChain)
 }
 
+// unfit adds to the last diagnostic, since those are what people are shown.
 func unfit(err error, results, before map[string]string) error {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(results)), func(name string) bool { return before[name] != "" })
-	return fmt.Errorf("%w\n\nThis follows from the result of %s, which is kept. Mend the Harnessfile, or ask for another with `harness apply --force STEP`", err, few(names))
+	if invalid, ok := errors.AsType[*lang.Error](err); ok {
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(results)), func(name string) bool { return before[name] != "" })
+		invalid.Diagnostics[len(invalid.Diagnostics)-1].Detail += "\nThis follows from the result of " + few(names) +
+			", which is kept. Mend the Harnessfile, or ask for another with `harness apply --force STEP`."
+	}
+	return err
 }
 
 func few(names []string) string {

@@ -29,7 +29,7 @@ type Recipient struct {
 // that an interface can change, an agent step that is built again may change
 // those of the recorded agent steps downstream.
 func (p *Planner) AlsoWritable(n *dag.Node, d Decision) []*dag.Node {
-	if n.Step.Kind != lang.AgentStep || !d.HadOutputs || len(n.Step.Reads) > 0 {
+	if n.Step.Kind != lang.AgentStep || !d.HadOutputs || len(n.Step.Reads) > 0 || len(n.Step.Writes) == 0 {
 		return nil
 	}
 	return slices.DeleteFunc(dag.Downstream(n), func(m *dag.Node) bool {
@@ -39,6 +39,9 @@ func (p *Planner) AlsoWritable(n *dag.Node, d Decision) []*dag.Node {
 
 func (p *Planner) risksOf(n *dag.Node, d Decision) *Risks {
 	project, step := p.Graph.Project, n.Step
+	if step.Kind == lang.Unknown { // the most that it could come to
+		step = &lang.Step{Kind: lang.CommandStep, Writes: []string{"**"}, Agents: project.Agents}
+	}
 	risks := &Risks{Recipients: []Recipient{}, Public: step.Public, Writes: append([]string{}, step.Writes...)}
 	risks.Writes = append(risks.Writes, step.Shares...)
 	for _, other := range p.AlsoWritable(n, d) {

@@ -38,10 +38,8 @@ func (s hiddenSet) match(path string) bool {
 }
 
 func hiddenBy(step *lang.Step) (sets []glob.Set) {
-	for _, check := range step.Checks {
-		if len(check.Hidden) > 0 {
-			sets = append(sets, glob.New(check.Hidden))
-		}
+	for _, tests := range step.HiddenTests() {
+		sets = append(sets, glob.New(tests))
 	}
 	return sets
 }

@@ -65,7 +65,7 @@ func findAttempts(runsDir, name string, f logsFlags) (found []loggedAttempt, err
 			return nil, err
 		}
 		for _, step := range journal.Summarize(events).Steps {
-			if step.Name != name && !strings.HasPrefix(step.Name, name+"[") {
+			if step.Name != name && !strings.HasPrefix(step.Name, name+"[") && !strings.HasPrefix(step.Name, name+".") {
 				continue
 			}
 			for _, attempt := range step.Attempts {

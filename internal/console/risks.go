@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"harness.example/harness/lang"
 	"harness.example/harness/planner"
 )
 
@@ -13,6 +14,9 @@ func (p *Printer) Risks(plan *planner.Result) {
 		r := s.Risks
 		p.Line("%s  %s", Span{Bold, Clean(s.Name)}, Dim.Of("%s", string(s.Action)))
 		row := func(label, text string) { p.Line("  %s %s", Dim.Of("%-8s", label), Clean(text)) }
+		if plan.Project.Step(s.Name).Kind == lang.Unknown {
+			p.Line("  %s", Dim.Of("It is known after apply, so this is the most that any step could do."))
+		}
 		files := cmp.Or(strings.Join(r.Reads, ", "), "the whole repository")
 		if r.Public {
 			files += " (public)"

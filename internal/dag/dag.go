@@ -42,10 +42,8 @@ func New(project *lang.Project) *Graph {
 		if n.Owned = n.Writes; len(step.Shares) > 0 {
 			n.Owned = glob.New(step.Owned())
 		}
-		for _, check := range step.Checks {
-			if len(check.Hidden) > 0 {
-				n.Hidden = append(n.Hidden, glob.New(check.Hidden))
-			}
+		for _, tests := range step.HiddenTests() {
+			n.Hidden = append(n.Hidden, glob.New(tests))
 		}
 		if len(n.Hidden) > 0 {
 			g.Hiding = append(g.Hiding, n)

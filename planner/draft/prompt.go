@@ -106,10 +106,8 @@ func (d *Draft) visibleFiles() ([]string, error) {
 func (d *Draft) Hidden() func(path string) bool {
 	sets := map[string]glob.Set{}
 	for _, s := range d.Project.Steps {
-		for _, c := range s.Checks {
-			if len(c.Hidden) > 0 {
-				sets[strings.Join(c.Hidden, "\x00")] = glob.New(c.Hidden)
-			}
+		for _, tests := range s.HiddenTests() {
+			sets[strings.Join(tests, "\x00")] = glob.New(tests)
 		}
 	}
 	if len(sets) == 0 {
