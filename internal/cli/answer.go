@@ -102,7 +102,7 @@ func questionsOf(desk control.Desk, names []string) ([]journal.Question, error) 
 		return nil, err
 	}
 	isOf := func(q journal.Question, name string) bool {
-		return q.Step == name || strings.HasPrefix(q.Step, name+"[")
+		return q.Step == name || strings.HasPrefix(q.Step, name+"[") || strings.HasPrefix(q.Step, name+".")
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(open, func(q journal.Question) bool { return isOf(q, name) }) {
