@@ -33,7 +33,8 @@ func TestSoak(t *testing.T) {
 				if rounds%3 == 2 {
 					args, finish = append(args, "--branch", "work"), w.finishOnBranch
 				}
-				for kills < wanted && w.killedAfter(time.Duration(random.Float64()*float64(whole)/2), args...) {
+				// The limit grows, or a machine that has slowed would have every kill come at the start.
+				for limit := float64(whole) / 2; kills < wanted && w.killedAfter(time.Duration(random.Float64()*limit), args...); limit *= 1.1 {
 					kills++
 					w.expectNoSurvivor()
 				}
