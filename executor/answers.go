@@ -14,7 +14,6 @@ import (
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/internal/tidy"
-	"harness.example/harness/internal/workspace"
 	"harness.example/harness/lang"
 )
 
@@ -47,7 +46,7 @@ func newHearing(tasks []*task, tree *repo.Tree) *hearing {
 	return h
 }
 
-func (h *hearing) ask(ctx context.Context, checkout *workspace.Checkout, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error) {
+func (h *hearing) ask(ctx context.Context, checkout seat, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error) {
 	c := h.lead.evaluatorCall(agent.Evaluator, stepsOf(h.tasks), checkout, env, prompt, schema)
 	if h.dir == "" {
 		return h.lead.call(ctx, c)
@@ -58,19 +57,24 @@ func (h *hearing) ask(ctx context.Context, checkout *workspace.Checkout, env map
 		h.asked++
 		return agent.Result{Answer: kept.Answer, Commands: kept.Commands, HasTranscript: kept.HasTranscript}, nil
 	}
-	c.keep = func(result agent.Result) {
+	c.keptIn = path
+	result, err := h.lead.call(ctx, c)
+	if err == nil && result.Failure == nil {
 		h.asked++
-		mask := journal.NewMasker(h.lead.secrets)
-		kept = keptAnswer{Version: 1, Answer: mask.Text(result.Answer), HasTranscript: result.HasTranscript}
-		for _, command := range result.Commands {
-			kept.Commands = append(kept.Commands, mask.Text(command))
-		}
-		data, _ := json.Marshal(kept)
-		if os.MkdirAll(h.dir, 0o777) == nil { // the answer in hand is good even if it cannot be kept
-			renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(h.dir))
-		}
 	}
-	return h.lead.call(ctx, c)
+	return result, err
+}
+
+func (r *run) keepAnswer(path string, result agent.Result) {
+	mask := journal.NewMasker(r.secrets)
+	kept := keptAnswer{Version: 1, Answer: mask.Text(result.Answer), HasTranscript: result.HasTranscript}
+	for _, command := range result.Commands {
+		kept.Commands = append(kept.Commands, mask.Text(command))
+	}
+	data, _ := json.Marshal(kept)
+	if dir := filepath.Dir(path); os.MkdirAll(dir, 0o777) == nil { // the answer in hand is good even if it cannot be kept
+		renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(dir))
+	}
 }
 
 // close forgets the answers, so that one which decided nothing is asked for anew.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"harness.example/harness/internal/agent/backends"
 	"harness.example/harness/internal/journal"
@@ -36,12 +37,21 @@ type Options struct {
 	Propose     bool     // deliver nothing, and leave the work for the next run to replay
 	Feedback    string   // with Force: words for the named steps' agents
 	Fresh       bool     // with Force: build on files without the named steps' earlier changes
+	Remote      *Remote  // nil runs everything on this machine
 	// Listen gets every event, in order, from one goroutine at a time.
 	Listen func(Event)
 
 	drafted Drafted
 	seen    *planner.Sight // spares the run its first look at the working tree
 	unpaid  *atomic.Bool   // if set, no model is called, and it says whether a step needed one
+}
+
+// Remote sends a run's agents, commands and checks to workers. It needs the
+// program harness-remote, beside this one or in PATH.
+type Remote struct {
+	Address string        // of the Temporal server, as HOST:PORT
+	Git     string        // a URL, a path, or the name of a remote
+	Lease   time.Duration // how long either side waits for the other; zero is a minute
 }
 
 // A Result is how a run ended.
@@ -72,6 +82,10 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 		return nil, err
 	}
 	defer r.close()
+	callsLeft, err := r.checkRemote()
+	if err != nil {
+		return nil, err
+	}
 	if err := r.recoverWork(ctx); err != nil {
 		return nil, err
 	}
@@ -86,8 +100,11 @@ func Apply(ctx context.Context, project *lang.Project, options Options) (*Result
 		return nil, err
 	}
 	hasWork := slices.ContainsFunc(plan.Steps, func(s planner.StepPlan) bool { return s.Action != planner.Skip }) || r.owesForcedWork(plan)
-	if hasWork {
+	if hasWork = hasWork || callsLeft; hasWork {
 		if err := errors.Join(r.findAgents(plan), r.prepare(ctx)); err != nil {
+			return nil, err
+		}
+		if err := r.reachWorkers(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +145,7 @@ func (r *run) findAgents(plan *planner.Result) error {
 	}
 	var err error
 	for _, a := range agents {
-		if pays && r.options.unpaid == nil {
+		if pays && r.options.unpaid == nil && r.options.Remote == nil {
 			err = errors.Join(err, backends.Find(a, r.project.Dir, nil))
 		}
 	}

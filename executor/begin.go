@@ -95,9 +95,11 @@ func (r *run) openBudget() journal.Start {
 		r.budget.USD = given
 	}
 	r.ledger = budget.NewLedger(r.budget, r.options.Parallelism)
-	r.spend = r.earlier.Spend()
 	for _, call := range r.earlier.Calls {
-		r.ledger.Charge(call.Step, call.Usage)
+		if !r.isPickedUp(call) {
+			r.spend.Add(call)
+			r.ledger.Charge(call.Step, call.Usage)
+		}
 		r.lastCall.Store(max(r.lastCall.Load(), int64(call.ID)))
 	}
 	return journal.Start{MaxUSD: r.budget.USD, MaxUSDGiven: given != nil, MaxTokens: r.budget.Tokens, MaxSeconds: r.budget.Time.Seconds()}

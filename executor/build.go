@@ -10,7 +10,6 @@ import (
 	"harness.example/harness/internal/finding"
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
-	"harness.example/harness/internal/workspace"
 	"harness.example/harness/lang"
 )
 
@@ -20,7 +19,7 @@ const generatorLayer = "generator"
 // A build is the attempts at one step.
 type build struct {
 	*task
-	checkout *workspace.Checkout
+	checkout checkout
 	session  *agent.Session
 	speaker  *lang.Agent // whose session that is
 
@@ -124,7 +123,7 @@ func (b *build) preflight(ctx context.Context) error {
 	}
 	b.phase("preparing")
 	defer b.holding(b.step)()
-	items, err := b.verifier.Preflight(ctx, b.step, b.base)
+	items, err := b.site().preflight(ctx, b.base)
 	for _, item := range items {
 		b.sayOnce(Event{Type: journal.Warning, Step: b.step.Name,
 			Message: fmt.Sprintf("The shared check %s already fails before any work is done (%s): %s", item.Name, item.Message, item.Command)})

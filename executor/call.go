@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"harness.example/harness/internal/agent"
-	"harness.example/harness/internal/agent/backends"
 	"harness.example/harness/internal/budget"
 	"harness.example/harness/internal/journal"
-	"harness.example/harness/internal/workspace"
 	"harness.example/harness/lang"
 	"harness.example/harness/planner"
 )
@@ -31,12 +29,12 @@ type call struct {
 	agent    *lang.Agent
 	role     agent.Role
 	steps    []*lang.Step // those that pay for it
-	checkout *workspace.Checkout
+	checkout seat
 	env      map[string]string
 	prompt   string
 	schema   json.RawMessage
 	resume   *agent.Session
-	keep     func(agent.Result) // gets a whole answer before the journal does; may be nil
+	keptIn   string // if set, the file that gets a whole answer before the journal does
 }
 
 // call deals with every failure that is not the agent's own doing, so a Result
@@ -144,51 +142,51 @@ func (t *task) wait(ctx context.Context, delay time.Duration, why string) error 
 
 func (t *task) callOnce(ctx context.Context, c call, reservation *budget.Reservation) (result agent.Result, err error) {
 	defer func() { reservation.Close(result.Usage) }()
-	if billing := backends.Billing(c.agent, nil); billing != "" {
-		t.sayOnce(Event{Type: journal.Notice, Message: fmt.Sprintf("Agent %s is billed to %s.", c.agent.Name, billing)})
-	}
-	id := int(t.lastCall.Add(1))
-	about := func(kind journal.Type) Event {
-		return Event{Type: kind, Call: id, Role: c.role, Agent: c.agent.Name, Backend: c.agent.Backend, Model: c.agent.Model}
-	}
-	started := about(journal.CallStarted)
-	started.Prompt = t.journal.Attach("prompt.md", []byte(c.prompt))
-	t.emit(started)
+	started := Event{Type: journal.CallStarted, Call: int(t.lastCall.Add(1)), Role: c.role, Agent: c.agent.Name, Backend: c.agent.Backend, Model: c.agent.Model}
+	prompted := started
+	prompted.Prompt = t.journal.Attach("prompt.md", []byte(c.prompt))
+	t.emit(prompted)
 	if err := t.journal.Err(); err != nil { // a call that is not in the journal would not count after a crash
 		return result, err
 	}
-	request := agent.Request{
-		Agent: c.agent, Role: c.role, Step: t.step.Name, Attempt: max(t.attempt, 1), Prompt: c.prompt, Schema: c.schema, Resume: c.resume,
-		Dir: c.checkout.Dir(), Scratch: c.checkout.Scratch(),
-	}
-	paths, variables := backends.Needs(c.agent, nil)
-	request.Env, request.Sandbox = c.checkout.ForAgent(c.env, paths, variables)
-
 	timed, stop := t.timed(ctx)
-	result, err = backends.Call(timed, request, agent.Watcher{
+	result, err = c.checkout.callAgent(timed, c, started, t.watcher(started.Call, reservation))
+	if err == nil && result.Failure != nil {
+		err = timed.Err()
+	}
+	err = stop(err)
+	whole := err == nil && isWhole(result)
+	if whole && c.keptIn != "" {
+		t.keepAnswer(c.keptIn, result)
+	}
+	t.finishCall(started, result, whole)
+	return result, err
+}
+
+func (t *task) watcher(id int, reservation *budget.Reservation) agent.Watcher {
+	return agent.Watcher{
 		Activity: func(a agent.Activity) { t.emit(Event{Type: journal.CallActivity, Call: id, Activity: &a}) },
 		Usage: func(total agent.Usage) bool {
 			t.emit(Event{Type: journal.CallUsage, Call: id, Usage: &total})
 			return reservation.Report(total)
 		},
 		Reserve: reservation.Grow,
-	})
-	if err == nil && result.Failure != nil {
-		err = timed.Err()
 	}
-	err = stop(err)
+}
 
-	finished := about(journal.CallFinished)
-	if err == nil && isWhole(result) {
-		if finished.Status = journal.Passed; c.keep != nil {
-			c.keep(result)
-		}
+func (t *task) finishCall(started Event, result agent.Result, whole bool) {
+	finished := started
+	if finished.Type = journal.CallFinished; whole {
+		finished.Status = journal.Passed
 	}
-	finished.Model, finished.Usage, finished.Failure = cmp.Or(result.Model, c.agent.Model), &result.Usage, result.Failure
+	finished.Model, finished.Usage, finished.Failure = cmp.Or(result.Model, started.Model), &result.Usage, result.Failure
 	finished.Output = t.journal.Attach("answer.md", []byte(result.Answer))
 	t.emit(finished)
-	t.spendMu.Lock()
-	defer t.spendMu.Unlock()
-	t.spend.Add(&journal.Call{Usage: result.Usage, Finished: time.Now()})
-	return result, err
+	t.addSpend(result.Usage)
+}
+
+func (r *run) addSpend(used agent.Usage) {
+	r.spendMu.Lock()
+	defer r.spendMu.Unlock()
+	r.spend.Add(&journal.Call{Usage: used, Finished: time.Now()})
 }

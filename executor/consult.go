@@ -28,7 +28,7 @@ func (r *run) consultation(hide func(string) bool) *Consultation {
 // Ask makes one call. A Failure in its Result is the agent's own bad work.
 func (c *Consultation) Ask(ctx context.Context, who *lang.Agent, role agent.Role, prompt string, schema json.RawMessage) (agent.Result, error) {
 	t := c.task
-	checkout, err := t.pool.Acquire(ctx, workspace.Judge, t.line.tip(), workspace.Options{Hide: c.hide, SetupMayFail: true})
+	checkout, err := t.site().lend(ctx, workspace.Judge, t.line.tip(), workspace.Options{Hide: c.hide, SetupMayFail: true})
 	if err != nil {
 		return agent.Result{}, err
 	}

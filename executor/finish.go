@@ -15,6 +15,9 @@ import (
 
 // finish ends the journal. fault is what kept the run from going on, if anything.
 func (r *run) finish(ctx context.Context, fault error) (*Result, error) {
+	if err := r.leaveWorkers(); err != nil {
+		r.emit(Event{Type: journal.Warning, Message: err.Error()})
+	}
 	e := Event{Type: journal.RunFinished, Status: journal.Passed, USD: r.spend.USD(), LowerBound: r.spend.LowerBound}
 	var failed, paused *stepState
 	for _, name := range r.order {

@@ -53,7 +53,7 @@ func (b *build) generate(ctx context.Context) (c *candidate, crash *finding.Laye
 	if saveErr != nil && finished {
 		b.checkout.NoteFinished()
 	}
-	if !b.step.ResumeRetry { // a conversation is tied to its folder
+	if !b.resumes() { // a conversation is tied to its folder
 		b.checkout.Release()
 		b.checkout = nil
 	}
@@ -63,11 +63,20 @@ func (b *build) generate(ctx context.Context) (c *candidate, crash *finding.Laye
 	return c, crash, err
 }
 
+// resumes is false with workers, since a retry may go to another.
+func (b *build) resumes() bool {
+	if b.step.ResumeRetry && b.workers != nil {
+		b.sayOnce(Event{Type: journal.Notice, Message: `With --remote, a retry starts a fresh conversation even under retry_context = "resume".`})
+		return false
+	}
+	return b.step.ResumeRetry
+}
+
 func (b *build) checkOut(ctx context.Context, tree *repo.Tree) (err error) {
 	// If the step's own work broke setup, it is the one to mend that.
 	mayFail := len(b.start) > 0 || b.repair && b.step.Kind != lang.CommandStep
-	if b.checkout != nil {
-		err = b.checkout.MoveTo(ctx, tree)
+	if kept, ok := b.checkout.(localCheckout); ok {
+		err = kept.MoveTo(ctx, tree)
 		if _, failed := errors.AsType[*workspace.SetupError](err); failed && mayFail {
 			return nil
 		}
@@ -78,28 +87,23 @@ func (b *build) checkOut(ctx context.Context, tree *repo.Tree) (err error) {
 		use = workspace.Command
 	}
 	options.SetupMayFail = mayFail
-	b.checkout, err = b.pool.Acquire(ctx, use, tree, options)
+	b.checkout, err = b.site().lend(ctx, use, tree, options)
 	return err
 }
 
-func (t *task) runCommand(ctx context.Context, checkout *workspace.Checkout) (crash *finding.Layer, err error) {
+func (t *task) runCommand(ctx context.Context, checkout checkout) (crash *finding.Layer, err error) {
 	t.phase("running")
-	output := proc.NewCapture(64<<10, 192<<10)
-	spec := checkout.Shell(t.step.Run, t.step.Env)
-	watched, stopMonitor := t.monitored(ctx, output)
-	spec.Stdout, spec.Stderr = watched, watched
-	collected := t.collectResult(&spec)
+	live, stopMonitor := t.monitored(ctx)
+	script := workspace.Script{Run: t.step.Run, Env: t.step.Env, Live: live}
+	collected := t.collectResult(&script)
 	timed, stop := t.timed(ctx)
-	exit, err := proc.Run(timed, spec)
+	exit, output, err := checkout.RunScript(timed, script)
 	collected()
 	err = stop(err)
 	stopMonitor()
-	if err == nil && exit != 0 {
-		err = checkout.Excuse(output.String())
-	}
 	e := Event{Type: journal.CommandFinished, Status: journal.Passed}
-	if text := output.String(); text != "" {
-		e.Output = t.journal.Attach("output.txt", []byte(text))
+	if output != "" {
+		e.Output = t.journal.Attach("output.txt", []byte(output))
 	}
 	if result := t.keptResult(); result != "" && !t.runsAgain() { // a crash must not have it run twice
 		e.Result = t.journal.Attach("result.json", []byte(result))
@@ -109,7 +113,7 @@ func (t *task) runCommand(ctx context.Context, checkout *workspace.Checkout) (cr
 	} else if exit != 0 {
 		e.Status, e.Message = journal.Failed, fmt.Sprintf("exit %d", exit)
 		crash = &finding.Layer{Name: "command", Status: finding.Fail, Summary: e.Message, Items: []finding.Item{
-			{Name: "run", Status: finding.Fail, Message: e.Message, Command: t.step.Run, Output: clip(output.String(), 16<<10) + checkout.SandboxHint(output.String())},
+			{Name: "run", Status: finding.Fail, Message: e.Message, Command: t.step.Run, Output: clip(output, 16<<10)},
 		}}
 	}
 	t.emit(e)
@@ -125,7 +129,7 @@ func (b *build) runAgent(ctx context.Context) (answer string, crash *finding.Lay
 		return "", nil, err
 	}
 	c := call{agent: b.generator(), role: agent.Generator, steps: []*lang.Step{b.step}, checkout: b.checkout, env: b.step.Env, prompt: prompt, schema: answerSchema(b.step)}
-	if b.step.ResumeRetry && b.speaker == c.agent {
+	if b.resumes() && b.speaker == c.agent {
 		c.resume = b.session
 	}
 	b.phase("generating")

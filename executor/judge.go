@@ -14,7 +14,6 @@ import (
 	"harness.example/harness/internal/finding"
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
-	"harness.example/harness/internal/workspace"
 	"harness.example/harness/lang"
 	"harness.example/harness/planner"
 	"harness.example/harness/verifiers"
@@ -47,9 +46,12 @@ func judgeTogether(ctx context.Context, tree *repo.Tree, tasks []*task, subjects
 	for _, t := range tasks {
 		t.phase("judging")
 	}
+	if err := awaitPickups(ctx, tasks...); err != nil {
+		return nil, err
+	}
 	defer lead.holding(stepsOf(tasks)...)()
 	h := newHearing(tasks, tree)
-	verdicts, err := lead.verifier.Judge(ctx, tree, subjects, h.ask, lead.journal.Attach)
+	verdicts, err := lead.site().judge(ctx, tree, subjects, h.ask)
 	if err != nil {
 		return nil, err
 	}
@@ -75,13 +77,13 @@ func (t *task) evaluator() *lang.Agent {
 	return t.generator()
 }
 
-func (t *task) asker(role agent.Role, steps []*lang.Step) verifiers.Ask {
-	return func(ctx context.Context, checkout *workspace.Checkout, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error) {
+func (t *task) asker(role agent.Role, steps []*lang.Step) asking {
+	return func(ctx context.Context, checkout seat, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error) {
 		return t.call(ctx, t.evaluatorCall(role, steps, checkout, env, prompt, schema))
 	}
 }
 
-func (t *task) evaluatorCall(role agent.Role, steps []*lang.Step, checkout *workspace.Checkout, env map[string]string, prompt string, schema json.RawMessage) call {
+func (t *task) evaluatorCall(role agent.Role, steps []*lang.Step, checkout seat, env map[string]string, prompt string, schema json.RawMessage) call {
 	merged := map[string]string{}
 	for _, step := range steps {
 		maps.Copy(merged, step.Env)
@@ -173,7 +175,7 @@ func batches(tasks []*task) [][]*task {
 		i := slices.IndexFunc(all, func(batch []*task) bool {
 			first := batch[0]
 			return first.evaluator() == t.evaluator() && len(first.step.Reads)+len(t.step.Reads) == 0 &&
-				maps.Equal(first.step.Env, t.step.Env) && size(batch...)+size(t) <= mostCriteriaInACall
+				maps.Equal(first.step.Env, t.step.Env) && slices.Equal(first.step.Labels, t.step.Labels) && size(batch...)+size(t) <= mostCriteriaInACall
 		})
 		if i < 0 {
 			all = append(all, []*task{t})

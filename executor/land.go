@@ -116,7 +116,7 @@ func (l *line) proveTogether(ctx context.Context, batch []*landing) (passed bool
 			job := waiting.job(tip, top)
 			job.Landing = true
 			defer r.holding(append(slices.Clone(job.Guards), job.Step)...)()
-			waiting.verdict, err = r.verifier.Prove(ctx, job)
+			waiting.verdict, err = waiting.task.site().prove(ctx, job)
 			waiting.tolerated = waiting.verdict.Tolerated
 			return err
 		})

@@ -52,11 +52,11 @@ type reading struct {
 	Output  string
 }
 
-// monitored returns where a command's output is to go. stop waits for the
-// monitor, if the step has one.
-func (t *task) monitored(ctx context.Context, output io.Writer) (_ io.Writer, stop func()) {
+// monitored returns where a command's output is to go as it comes, which is nil
+// unless the step has a monitor. stop waits for that.
+func (t *task) monitored(ctx context.Context) (_ io.Writer, stop func()) {
 	if t.step.Monitor == nil || t.command != "apply" {
-		return output, func() {}
+		return nil, func() {}
 	}
 	m := &monitor{task: new(*t)}
 	m.step, m.aside = monitorsShare(t.step), true
@@ -68,7 +68,7 @@ func (t *task) monitored(ctx context.Context, output io.Writer) (_ io.Writer, st
 			m.tell(journal.Warning, "Its monitor has stopped, and the command goes on: "+err.Error())
 		}
 	}()
-	return io.MultiWriter(output, m), func() {
+	return m, func() {
 		defer cancel()
 		defer time.AfterFunc(monitorGrace, cancel).Stop()
 		close(ended)
@@ -137,7 +137,7 @@ func (m *monitor) read(ctx context.Context, r reading) (fault string, err error)
 		return "", err
 	}
 	// It is sent the output, and none of the project's files.
-	checkout, err := m.pool.Acquire(ctx, workspace.Judge, m.base, workspace.Options{OnlyProject: true, SetupMayFail: true, Hide: func(string) bool { return true }})
+	checkout, err := m.site().lend(ctx, workspace.Judge, m.base, workspace.Options{OnlyProject: true, SetupMayFail: true, Hide: func(string) bool { return true }})
 	if err != nil {
 		return "", err
 	}

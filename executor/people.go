@@ -72,6 +72,7 @@ func (r *run) settleWithPeople(ctx context.Context) (*Result, error) {
 	}()
 	r.applyRedo()
 	r.takeEarlierRaise()
+	r.pickUp(ctx)
 	for {
 		began := time.Now()
 		timed, cancel := r.withTimeBudget(ctx)

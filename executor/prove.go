@@ -67,7 +67,7 @@ func (t *task) prove(ctx context.Context, c *candidate, check, judge bool) (verd
 		job.Before, job.Report = t.before(c.base), t.report
 		release := t.holding(append(slices.Clone(job.Guards), t.step)...)
 		timed, stop := t.timed(ctx)
-		verdict, err = t.verifier.Prove(timed, job)
+		verdict, err = t.site().prove(timed, job)
 		release()
 		if c.tolerated, err = verdict.Tolerated, stop(err); err != nil || !verdict.Passed() {
 			return verdict, err

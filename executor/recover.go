@@ -73,14 +73,7 @@ func (r *run) saveRecovered(ctx context.Context, unsaved workspace.Unsaved) erro
 		return err
 	}
 	answer, finished := lastAnswer(tree.RunsDir(r.project.File), note.Run, work.Step)
-	if note.ResultType != "" {
-		answer, work.Result = splitAnswer(&lang.Result{Type: note.ResultType}, answer)
-	}
-	if strings.Contains(work.Result, journal.Masked) { // it may not be what was answered
-		work.Result = ""
-	}
-	work.Finished = (finished || unsaved.Finished) && blockedIn(answer) == nil
-	work.Report = clip(strings.TrimSpace(answer), longestReport)
+	work = note.completed(answer, finished || unsaved.Finished)
 	if !work.Finished && len(captured) == 0 {
 		return nil
 	}
@@ -94,6 +87,20 @@ func (r *run) saveRecovered(ctx context.Context, unsaved workspace.Unsaved) erro
 	}
 	r.recovered = append(r.recovered, Event{Type: journal.Notice, Message: "Recovered the " + kind + " work of " + work.Step + " from its checkout."})
 	return nil
+}
+
+// completed is the work of a generator whose apply died, given its answer.
+func (note workNote) completed(answer string, finished bool) savedwork.Work {
+	work := note.Work
+	if note.ResultType != "" {
+		answer, work.Result = splitAnswer(&lang.Result{Type: note.ResultType}, answer)
+	}
+	if strings.Contains(work.Result, journal.Masked) { // it may not be what was answered
+		work.Result = ""
+	}
+	work.Finished = finished && blockedIn(answer) == nil
+	work.Report = clip(strings.TrimSpace(answer), longestReport)
+	return work
 }
 
 // lastAnswer says whether a step's generator finished its last attempt in a run.

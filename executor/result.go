@@ -9,7 +9,6 @@ import (
 
 	"harness.example/harness/internal/finding"
 	"harness.example/harness/internal/journal"
-	"harness.example/harness/internal/proc"
 	"harness.example/harness/internal/workspace"
 	"harness.example/harness/lang"
 )
@@ -58,12 +57,12 @@ func (y *yield) Write(data []byte) (int, error) {
 }
 
 // collectResult takes a command's standard output for its result, once done is called.
-func (t *task) collectResult(spec *proc.Spec) (done func()) {
+func (t *task) collectResult(script *workspace.Script) (done func()) {
 	if t.step.Result == nil {
 		return func() {}
 	}
 	out := &yield{}
-	spec.Stdout = out
+	script.Stdout = out
 	return func() { t.yielded = out.text.String() }
 }
 
@@ -128,7 +127,7 @@ func (t *task) resultAsIs(ctx context.Context) (failed *finding.Layer, err error
 		return failed, nil
 	}
 	t.planner.Propose(t.node, "")
-	checkout, err := t.pool.Acquire(ctx, workspace.Command, t.base, workspace.Options{})
+	checkout, err := t.site().lend(ctx, workspace.Command, t.base, workspace.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"harness.example/harness/internal/budget"
 	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/remote"
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/internal/tidy"
 	"harness.example/harness/internal/workspace"
@@ -32,6 +33,9 @@ type run struct {
 	warnings  []string // from before the journal began
 	recovered []Event  // what was done about a crash
 	mayTidy   bool
+
+	workers *remote.Client // nil in a local run
+	pickups []*pickup
 
 	journal *journal.Writer
 	secrets []string
@@ -117,6 +121,7 @@ func (r *run) saveSnapshot(ctx context.Context) error {
 
 // close ignores errors, since all that it saves is caches.
 func (r *run) close() {
+	r.leaveWorkers()
 	if r.pool != nil {
 		r.pool.Close()
 	}

@@ -34,6 +34,8 @@ type task struct {
 	repair    bool // it has passed before with this intent
 
 	began    time.Time
+	clock    *clock // while work is being timed
+	inPhase  string
 	building bool              // it got as far as building
 	work     string            // the commit of its newest saved work
 	yielded  string            // the result that its generator last gave, valid or not
@@ -80,6 +82,9 @@ func (t *task) execute(ctx context.Context) (ending, error) {
 }
 
 func (t *task) bringToPass(ctx context.Context) (ending, error) {
+	if err := awaitPickups(ctx, t); err != nil {
+		return ending{}, err
+	}
 	var broken *finding.Layer
 	if t.decision.Action == planner.Verify {
 		verdict, err := t.verifyAsIs(ctx)
@@ -190,24 +195,6 @@ func (t *task) inconclusive(layer *finding.Layer) ending {
 
 func summaryOf(layer *finding.Layer) string { return layer.Name + ": " + layer.Summary }
 
-// timed counts work against the step's time budget, which waiting for a slot,
-// money or a provider does not. stop returns errStepTime if that ended the work.
-func (t *task) timed(parent context.Context) (ctx context.Context, stop func(error) error) {
-	began := time.Now()
-	ctx, cancel := context.WithCancel(parent)
-	if limit := t.step.Budget.Time; limit > 0 {
-		cancel()
-		ctx, cancel = context.WithTimeoutCause(parent, limit-t.state.worked, errStepTime)
-	}
-	return ctx, func(err error) error {
-		defer cancel()
-		if t.state.worked += time.Since(began); err != nil && context.Cause(ctx) == errStepTime {
-			return errStepTime
-		}
-		return err
-	}
-}
-
 func (t *task) emit(e Event) {
 	e.Step = t.step.Name
 	if e.Attempt == 0 && e.Type != journal.StepStarted {
@@ -217,7 +204,7 @@ func (t *task) emit(e Event) {
 }
 
 func (t *task) phase(name string) {
-	if !t.aside {
+	if t.inPhase = name; !t.aside {
 		t.emit(Event{Type: journal.StepPhase, Phase: name})
 	}
 }

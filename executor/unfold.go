@@ -61,7 +61,9 @@ func (r *run) reload(loadedFrom *repo.Tree) (changed bool, err error) {
 func (r *run) replace(project *lang.Project, tip *repo.Tree) error {
 	err := r.planner.Replace(project, tip)
 	r.project = r.planner.Graph.Project
-	r.verifier.Replace(r.project)
+	if r.verifier.Replace(r.project); r.workers != nil {
+		r.workers.Replace(r.project)
+	}
 	return err
 }
 

@@ -92,7 +92,7 @@ func (t *task) drift(ctx context.Context, options VerifyOptions) (*finding.Layer
 }
 
 func (t *task) outputDrift(ctx context.Context) (*finding.Layer, error) {
-	checkout, err := t.pool.Acquire(ctx, workspace.Command, t.base, workspace.Options{})
+	checkout, err := t.site().lend(ctx, workspace.Command, t.base, workspace.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -163,6 +163,7 @@ type Step struct {
 	Env          map[string]string
 	SensitiveEnv []string // names in Env whose values are sensitive
 	Locks        []string
+	Labels       []string // that a remote worker must have to run it, sorted
 
 	// Agents generate, escalating in order as attempts fail. With AutoAgent
 	// they are the candidates. Those that the step's `requires` or the data

@@ -113,6 +113,7 @@ var schema = sync.OnceValue(func() *blockSpec {
 		{"once", boolean(), false, "A job that is done once, such as a scaffold. Only `--force` runs it again."},
 		{"env", environment(), nil, "Variables added to its processes."},
 		{"locks", texts(), nil, "Names of outside resources. Steps that share one never run together."},
+		{"labels", labels(), nil, "What a [remote worker](remote.md#labels) must have to run it. In no key."},
 		{"agent", agentChoice(), nil, "Who generates. A list escalates as attempts fail. The only `agent` block is the default."},
 		{"evaluator", reference("agent"), nil, "Who judges. The default is the step's agent, in a fresh call."},
 		{"requires", texts(), nil, "Capabilities that its agents, its evaluator and their fallbacks must have."},

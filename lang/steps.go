@@ -104,6 +104,7 @@ func (v view) step(name string, result *Result) *Step {
 		Env:          env.values,
 		SensitiveEnv: env.sensitive,
 		Locks:        union(get[[]string](v, "locks"), nil),
+		Labels:       get[[]string](v, "labels"),
 		ResumeRetry:  get[string](v, "retry_context") == "resume",
 		Approve:      get[bool](v, "approve"),
 	}

@@ -46,3 +46,10 @@ func (u Usage) Plus(v Usage) Usage {
 	}
 	return sum
 }
+
+// Minus returns what a running total has grown by since v.
+func (u Usage) Minus(v Usage) Usage {
+	u.USD, u.Input, u.Output = u.USD-v.USD, u.Input-v.Input, u.Output-v.Output
+	u.CacheRead, u.CacheWrite = u.CacheRead-v.CacheRead, u.CacheWrite-v.CacheWrite
+	return u
+}

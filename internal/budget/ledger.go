@@ -110,16 +110,34 @@ func (l *Ledger) Reserve(ctx context.Context, claim Claim) (*Reservation, error)
 	}
 }
 
+// Resume is for a call that is already running, and so cannot wait. If its share
+// is not free, it holds nothing until it reports.
+func (l *Ledger) Resume(steps []*lang.Step) *Reservation {
+	if r, _, _ := l.tryReserve(Claim{Steps: steps}); r != nil {
+		return r
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r := l.newReservation(steps)
+	l.open[r] = true
+	return r
+}
+
+func (l *Ledger) newReservation(steps []*lang.Step) *Reservation {
+	r := &Reservation{ledger: l, stepsLeft: limitOf(lang.Budget{})}
+	for _, step := range steps {
+		r.steps = append(r.steps, step.Name)
+		for i, limit := range limitOf(step.Budget) {
+			r.stepsLeft[i] = min(r.stepsLeft[i], (limit-l.bySteps[step.Name][i])*float64(len(steps)))
+		}
+	}
+	return r
+}
+
 func (l *Ledger) tryReserve(claim Claim) (*Reservation, <-chan struct{}, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	r := &Reservation{ledger: l, stepsLeft: limitOf(lang.Budget{})}
-	for _, step := range claim.Steps {
-		r.steps = append(r.steps, step.Name)
-		for i, limit := range limitOf(step.Budget) {
-			r.stepsLeft[i] = min(r.stepsLeft[i], (limit-l.bySteps[step.Name][i])*float64(len(claim.Steps)))
-		}
-	}
+	r := l.newReservation(claim.Steps)
 	if min(r.stepsLeft[0], r.stepsLeft[1]) <= slack {
 		return nil, nil, ErrStep
 	}

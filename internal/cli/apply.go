@@ -11,6 +11,7 @@ import (
 
 func (a *app) applyCommand() *cobra.Command {
 	var o executor.Options
+	var workers executor.Remote
 	var verbose, detach, open, watch bool
 	cmd := &cobra.Command{
 		Use:     "apply [STEP...]",
@@ -21,6 +22,9 @@ The files of each step that passes are put in your working tree; nothing is stag
 or committed without --branch. A run that was paused or interrupted is continued.`,
 		ValidArgsFunction: a.completeSteps,
 		RunE: func(cmd *cobra.Command, steps []string) error {
+			if workers != (executor.Remote{}) {
+				o.Remote = &workers
+			}
 			if o.Steps = steps; detach {
 				return a.detach(cmd.Context())
 			}
@@ -48,6 +52,9 @@ or committed without --branch. A run that was paused or interrupted is continued
 	flags.BoolVar(&detach, "detach", false, "run in the background, and go on when the terminal closes")
 	flags.BoolVar(&open, "open", false, "follow the run in the dashboard, in your browser")
 	flags.BoolVar(&watch, "watch", false, "apply again whenever files change, and ask before spending")
+	flags.StringVar(&workers.Address, "remote", "", "run agents, commands and checks on the workers of the Temporal server at `HOST:PORT`")
+	flags.StringVar(&workers.Git, "remote-git", "", "the git remote, as a `URL`, path or name, that carries files to the workers and back")
+	flags.DurationVar(&workers.Lease, "remote-lease", 0, "the `TIME` for which apply and a worker wait for each other (default 1m)")
 	cmd.MarkFlagsMutuallyExclusive("detach", "open")
 	for _, other := range []string{"detach", "force", "branch", "propose"} {
 		cmd.MarkFlagsMutuallyExclusive("watch", other)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"harness.example/harness/internal/console"
+	"harness.example/harness/internal/release"
 )
 
 // Where a command stands in the help.
@@ -81,7 +82,7 @@ New here? "harness demo" shows a whole run, and needs no model.
 
 Exit codes: 0 done; 1 a step failed or is blocked; 2 bad Harnessfile, usage or
 set-up; 3 paused; 130 interrupted.`,
-		Version:       version(),
+		Version:       release.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {

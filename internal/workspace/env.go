@@ -13,6 +13,9 @@ import (
 
 func (p *Pool) baseEnv(ctx context.Context) []string {
 	r := p.Snapshot.Repo
+	if p.Origin != nil {
+		return append(repo.WithoutGitVariables(os.Environ()), "HARNESS_GIT_DESCRIBE="+p.Origin.Describe, "HARNESS_GIT_DIR=")
+	}
 	return append(repo.WithoutGitVariables(os.Environ()), "HARNESS_GIT_DESCRIBE="+r.Describe(ctx), "HARNESS_GIT_DIR="+r.GitDir)
 }
 
@@ -62,6 +65,11 @@ func (p *Pool) inUsersTree(path string) (rest string, ok bool) {
 	r := p.Snapshot.Repo
 	if !filepath.IsAbs(path) {
 		return "", false
+	}
+	if p.Origin != nil && !holdsHome(p.Origin.Root) {
+		if rest, ok = below(p.Origin.Root, filepath.Clean(path)); ok {
+			return rest, true
+		}
 	}
 	known, cached := p.resolved.Load(path)
 	if !cached {

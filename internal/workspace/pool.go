@@ -36,6 +36,7 @@ type Config struct {
 	Snapshot *repo.Snapshot // already saved in Store
 	Store    *repo.Store
 	Warn     func(message string) // may be nil
+	Origin   *Origin              // on a worker
 }
 
 // A Pool reuses checkouts, within a run and between runs. It is safe across

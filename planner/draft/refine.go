@@ -145,7 +145,7 @@ func inherit(file *hcledit.File, whole *lang.Step, part hclgen.Block) hclgen.Blo
 	}
 	path := stepPath(whole.Block)
 	var attrs []hclgen.Attr
-	for _, name := range []string{"agent", "requires", "data", "reads", "inputs", "protect", "context", "env", "locks", "approve"} {
+	for _, name := range []string{"agent", "requires", "data", "reads", "inputs", "protect", "context", "env", "locks", "labels", "approve"} {
 		if value := copied(path, name); value != nil {
 			part.Attrs = slices.DeleteFunc(part.Attrs, func(a hclgen.Attr) bool { return a.Name == name })
 			attrs = append(attrs, hclgen.Attr{Name: name, Value: value})

@@ -1,0 +1,177 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/remote/order"
+	"harness.example/harness/internal/repo"
+)
+
+// An Errand is what to send. Its trees are versions of the project.
+type Errand struct {
+	Order  order.Order // less its setting, key and trees
+	Trees  []*repo.Tree
+	Tip    *repo.Tree // the run's, which they differ little from
+	Labels []string
+
+	// Paid says that doing it again would cost something.
+	Paid bool
+	// About and Kept are for the apply that picks it up, and are not sent.
+	About any
+	Kept  []*repo.Tree
+}
+
+// A Call is an order from when it is sent until Settle.
+type Call struct {
+	client  *Client
+	ticket  ticket
+	first   *repo.Tree // tree 0 of the whole repository, once it is loaded
+	adopted bool       // an earlier apply queued it
+	reports chan handover
+	over    chan struct{} // closed when Wait returns
+
+	// Wait's goroutine has these until then, and afterwards the Client's lock.
+	watch   Watch
+	ended   bool // no more can come of it
+	worker  string
+	usage   *agent.Usage
+	refused bool
+	seq     int
+	news    int
+}
+
+// A handover takes a report to the goroutine that waits for its call.
+type handover struct {
+	report *order.Report
+	answer chan order.Answer
+}
+
+func (c *Client) newCall(t ticket) *Call {
+	call := &Call{client: c, ticket: t, reports: make(chan handover), over: make(chan struct{})}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.calls[t.Job.ID] = call
+	return call
+}
+
+// Prepare notes an errand on disk, and pushes it. Wait queues it.
+func (c *Client) Prepare(ctx context.Context, e Errand) (*Call, error) {
+	store, o := c.pool.Store, e.Order
+	t := ticket{Version: bookVersion, Made: time.Now(), Key: order.NewKey(), Paid: e.Paid}
+	var wholes []*repo.Tree
+	for _, tree := range slices.Concat(e.Trees, e.Kept) {
+		whole := c.pool.Snapshot.Whole(tree)
+		wholes, t.Trees = append(wholes, whole), append(t.Trees, whole.ID().String())
+	}
+	sent, kept := wholes[:len(e.Trees)], wholes[len(e.Trees):]
+	t.Job = order.Job{
+		Summons: order.Summons{Session: c.book.session, Place: c.place, ID: newID(), Git: c.pusher.exchange.URL, Key: order.NewKey(), Lease: c.lease},
+		Labels:  e.Labels, Urgent: o.Work == nil,
+	}
+	o.Setting, o.Key, o.Trees = c.setting, t.Key, t.Trees[:len(sent)]
+	sealed, err := order.Seal(t.Job.Key, &o)
+	if err != nil {
+		return nil, err
+	}
+	if t.About, err = json.Marshal(e.About); err != nil {
+		return nil, err
+	}
+	commit, err := c.pusher.follow(c.pool.Snapshot.Whole(e.Tip))
+	if err == nil {
+		commit, err = order.Pack(store, commit, sealed, sent...)
+	}
+	if err == nil {
+		err = c.pusher.push(ctx, repo.Ref{Name: t.Job.Ref(), ID: commit})
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.Job.Commit = commit.String()
+	keeps, err := order.Pack(store, commit, nil, kept...)
+	if err == nil {
+		err = c.book.add(t, keeps)
+	}
+	if err != nil {
+		return nil, err
+	}
+	call := c.newCall(t)
+	call.first = sent[0]
+	return call, nil
+}
+
+// About reads what the errand said of itself.
+func (c *Call) About(into any) error { return json.Unmarshal(c.ticket.About, into) }
+
+// Trees returns the errand's Trees and Kept, as trees of the whole repository.
+func (c *Call) Trees() (wholes []*repo.Tree, err error) {
+	pool := c.client.pool
+	for _, id := range c.ticket.Trees {
+		whole, err := order.Tree(pool.Store, id, pool.Snapshot.Whole(pool.Snapshot.Project))
+		if err != nil {
+			return nil, err
+		}
+		wholes = append(wholes, whole)
+	}
+	return wholes, nil
+}
+
+// Settle forgets a call whose outcome has been kept. One that may still be
+// running, or whose reply could not be fetched, is left to the next apply.
+func (c *Call) Settle() error {
+	if !c.ended {
+		return nil
+	}
+	c.client.pusher.remove(c.ticket.Job.Ref())
+	return c.client.book.remove(c.ticket.Job.ID)
+}
+
+// fetchReply returns nil if there is none yet.
+func (c *Call) fetchReply(ctx context.Context) (*order.Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, longestTransfer)
+	defer cancel()
+	job, store := c.ticket.Job, c.client.pool.Store
+	asked := repo.ParseHash(job.Commit)
+	var id repo.Hash
+	err := persist(ctx, func() (err error) {
+		id, err = repo.Exchange{Store: store, URL: job.Git}.Fetch(ctx, job.Ref(), c.client.book.replyRef(job.ID), asked)
+		return err
+	})
+	if err == repo.ErrMoved || err == nil && id == asked {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot fetch a worker's reply, which the next apply with --remote tries again: %w", err)
+	}
+	return order.Unpack[order.Reply](store, id, c.ticket.Key)
+}
+
+// changesIn returns what was done to tree 0, with paths from the project's folder.
+func (c *Call) changesIn(reply *order.Reply) ([]repo.Change, error) {
+	if reply.Tree == "" {
+		return nil, nil
+	}
+	if c.first == nil {
+		wholes, err := c.Trees()
+		if err != nil {
+			return nil, err
+		}
+		c.first = wholes[0]
+	}
+	pool := c.client.pool
+	after, err := order.Tree(pool.Store, reply.Tree, c.first)
+	if err != nil {
+		return nil, err
+	}
+	changes := repo.Diff(c.first, after)
+	for i := range changes {
+		changes[i].Path = pool.Snapshot.Repo.FromProject(changes[i].Path)
+	}
+	return changes, nil
+}
+
+// Ended reports, after Wait, whether nothing more can come of the call.
+func (c *Call) Ended() bool { return c.ended }
