@@ -62,7 +62,7 @@ func (t *task) await(ctx context.Context, sent *remote.Call, watch remote.Watch)
 		if why != "" {
 			t.sayOnce(Event{Type: journal.Warning, Message: fmt.Sprintf("Waiting up to %s, since %s.", cmp.Or(t.options.Remote.Lease, remote.DefaultLease), why)})
 		} else {
-			t.sayOnce(Event{Type: journal.Notice, Message: "Every worker is busy, so calls are waiting their turn."})
+			t.sayOnce(Event{Type: journal.Notice, Message: "Calls are waiting for a worker to be free, or to fetch the files."})
 		}
 	}
 	watch.Started = func(worker string) {

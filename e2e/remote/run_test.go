@@ -315,7 +315,7 @@ echo '{"criteria":[{"id":"tidy","verdict":"pass","reason":"It is.","evidence":[{
 	w.worker("w1")
 	name := w.apply().finish(0).says(`"screenshot":"([^"]+)"`)[1]
 	w.calls("evaluator gate 1")
-	kept, _ := filepath.Glob(w.path("repo/.git/harness/projects/*/runs/*/*/" + filepath.Base(name)))
+	kept, _ := filepath.Glob(w.path("repo/.git/harness/projects/*/runs/*/" + name))
 	if len(kept) != 1 || readFile(kept[0]) != "\x89PNG\r\n\x1a\npicture" {
 		t.Errorf("the screenshot %s was kept as %q", name, kept)
 	}

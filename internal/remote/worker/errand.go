@@ -122,16 +122,19 @@ func (e *errand) callAgent(ctx context.Context, checkout *workspace.Checkout, ca
 	if billing := backends.Billing(call.Agent, nil); billing != "" {
 		e.reporter.tell(order.News{Billing: billing})
 	}
-	// Nothing is paid for unless apply is there, and still wants it.
-	if e.reporter.spent(ctx, agent.Usage{Basis: agent.Unknown}); ctx.Err() != nil {
-		e.reporter.spentNothing()
-		return agent.Result{}, ctx.Err()
+	funded, overBudget := context.WithCancel(ctx)
+	defer overBudget()
+	if err := e.reporter.begin(ctx, overBudget); err != nil {
+		return agent.Result{}, err
 	}
-	result, err := backends.Call(ctx, request, agent.Watcher{
+	result, err := backends.Call(funded, request, agent.Watcher{
 		Activity: func(a agent.Activity) { e.reporter.tell(order.News{Activity: &a}) },
 		Usage:    func(total agent.Usage) bool { return e.reporter.spent(ctx, total) },
 		Reserve:  func(worst agent.Usage) bool { return e.reporter.reserve(ctx, worst) },
 	})
+	if f := result.Failure; f != nil && f.Class == agent.Cancelled && ctx.Err() == nil {
+		f.Class, f.Message = agent.OverBudget, "it was stopped at its budget"
+	}
 	e.reply.Result = new(result)
 	if e.reporter.noteUsage(result.Usage); err == nil && result.Failure != nil {
 		if err = ctx.Err(); err == nil && result.Failure.Class == agent.BadWork {

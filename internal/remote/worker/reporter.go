@@ -17,6 +17,9 @@ import (
 const (
 	// News gathers for this long, so that a chatty agent costs the server little.
 	gathering = 250 * time.Millisecond
+	// An agent waits this long for the budget's answer. It then goes on, or what
+	// it finished while apply was down would be lost.
+	longestAnswer = 5 * time.Second
 	// These keep a report far below the 2 MB that Temporal takes.
 	mostNews    = 100
 	longestText = 2 << 10
@@ -39,14 +42,16 @@ type reporter struct {
 	asks  chan *ask
 	ended chan struct{} // when no more reports will be made
 
-	mu      sync.Mutex
-	seq     int
-	told    int
-	news    []order.News // that apply has not confirmed
-	output  *proc.Capture
-	usage   *agent.Usage
-	pushed  bool
-	refused bool // apply has said to stop
+	mu         sync.Mutex
+	seq        int
+	told       int
+	news       []order.News // that apply has not confirmed
+	output     *proc.Capture
+	usage      *agent.Usage
+	pushed     bool
+	refused    bool   // apply has said to stop
+	overdue    bool   // the agent went on without an answer
+	overBudget func() // stops it when that turns out to be no
 }
 
 // An ask is a report that someone waits for.
@@ -123,7 +128,10 @@ func (r *reporter) report(ctx context.Context, asked *ask) (order.Answer, error)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.refused = r.refused || answer.Stop
+	if answer.Refused && (asked == nil || r.overdue) && r.overBudget != nil {
+		r.overBudget()
+	}
+	r.refused, r.overdue = r.refused || answer.Stop, false
 	if r.news = r.news[len(report.News):]; len(r.news) > 0 {
 		r.nudge()
 	}
@@ -180,7 +188,7 @@ func (r *reporter) Write(data []byte) (int, error) {
 	return r.output.Write(data)
 }
 
-// wait reports now. Without an answer, the work has been stopped.
+// wait reports now, and waits for the answer.
 func (r *reporter) wait(ctx context.Context, reserve *agent.Usage) (answer order.Answer, answered bool) {
 	asked := &ask{reserve, make(chan order.Answer, 1)}
 	for asks := r.asks; ; asks = nil {
@@ -206,13 +214,35 @@ func (r *reporter) noteUsage(total agent.Usage) {
 	r.usage = &total
 }
 
-func (r *reporter) spentNothing() { r.noteUsage(agent.Usage{Basis: agent.Reported}) }
+// begin waits for apply, so that nothing is paid for unless it is still wanted.
+func (r *reporter) begin(ctx context.Context, overBudget func()) error {
+	r.mu.Lock()
+	r.usage, r.overBudget = &agent.Usage{Basis: agent.Unknown}, overBudget
+	r.mu.Unlock()
+	if r.confirm(ctx); ctx.Err() != nil {
+		r.noteUsage(agent.Usage{Basis: agent.Reported})
+	}
+	return ctx.Err()
+}
 
 // spent is false only if the budget refuses the total.
 func (r *reporter) spent(ctx context.Context, total agent.Usage) bool {
-	r.noteUsage(total)
-	answer, _ := r.wait(ctx, nil)
-	return !answer.Refused
+	r.mu.Lock()
+	overdue := r.overdue
+	r.usage = &total
+	r.mu.Unlock()
+	if !overdue {
+		ctx, cancel := context.WithTimeout(ctx, min(longestAnswer, r.lease/2))
+		defer cancel()
+		if answer, answered := r.wait(ctx, nil); answered {
+			return !answer.Refused
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.overdue = true
+	r.nudge()
+	return true
 }
 
 func (r *reporter) reserve(ctx context.Context, worst agent.Usage) bool {
