@@ -104,9 +104,7 @@ func Open(ctx context.Context, options Options, pool *workspace.Pool, warn func(
 		}
 	}()
 	c.roll = &roll{dispatcher: c.dispatcher, address: options.Address, lease: c.lease, warn: warn, unstaffed: map[string]time.Time{}}
-	if err := c.roll.take(ctx); err != nil {
-		return nil, err
-	}
+	c.roll.take(ctx) // the server has just answered, so a failure now is one to wait out
 	var tickets []ticket
 	if c.book, tickets, err = openBook(r, pool.Store, pool.Project.File); err != nil {
 		return nil, err

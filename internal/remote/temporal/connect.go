@@ -61,12 +61,14 @@ func Connect(ctx context.Context, address string, logger *slog.Logger) (*Server,
 		options.Namespace = client.DefaultNamespace
 	}
 	options.HostPort, options.Logger, options.WorkerHeartbeatInterval = address, log.NewStructuredLogger(logger), -1
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	dialing, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
 	s := &Server{namespace: options.Namespace}
-	if s.client, err = client.DialContext(ctx, options); err != nil {
+	if s.client, err = client.DialContext(dialing, options); err != nil {
 		return nil, fmt.Errorf("cannot reach the Temporal server at %s: %w", address, err)
 	}
+	ctx, cancel = context.WithTimeout(ctx, time.Minute) // a server that has just started is slow
+	defer cancel()
 	if _, err := s.workers(ctx); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot use the namespace %s of the Temporal server at %s: %w", s.namespace, address, err)
