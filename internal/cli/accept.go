@@ -40,7 +40,7 @@ calls no generator; the evaluator is called where a step has something to judge.
 					steps = append(steps, s.Block) // results and renames may give it other instances
 				}
 			}
-			return a.watch(cmd.Context(), verbose, func(listen func(journal.Event)) (*executor.Result, error) {
+			return a.showRun(cmd.Context(), verbose, func(listen func(journal.Event)) (*executor.Result, error) {
 				o.Steps, o.Listen = steps, listen
 				return executor.Accept(cmd.Context(), project, o)
 			})

@@ -69,7 +69,7 @@ func (a *app) apply(ctx context.Context, o executor.Options, verbose bool) error
 	if err != nil {
 		return err
 	}
-	return a.watch(ctx, verbose, func(listen func(journal.Event)) (*executor.Result, error) {
+	return a.showRun(ctx, verbose, func(listen func(journal.Event)) (*executor.Result, error) {
 		o.Listen = listen
 		return executor.Apply(ctx, project, o)
 	})

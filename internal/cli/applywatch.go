@@ -103,7 +103,7 @@ func (w *watcher) round(ctx context.Context) error {
 	}
 	w.project = project
 	var held, delivered bool
-	err = w.watch(ctx, w.verbose, func(listen func(journal.Event)) (result *executor.Result, err error) {
+	err = w.showRun(ctx, w.verbose, func(listen func(journal.Event)) (result *executor.Result, err error) {
 		o := w.options
 		o.Listen = func(e journal.Event) {
 			delivered = delivered || e.Type == journal.StepDelivered && len(e.Files) > 0

@@ -44,7 +44,7 @@ func (a *app) attach(ctx context.Context, verbose bool) error {
 	} else {
 		a.mayAsk = false
 	}
-	err = a.watch(ctx, verbose, func(listen func(journal.Event)) (*executor.Result, error) {
+	err = a.showRun(ctx, verbose, func(listen func(journal.Event)) (*executor.Result, error) {
 		last, err := desk.Follow(ctx, running, runsDir, id, listen)
 		if err != nil {
 			return nil, err

@@ -16,7 +16,7 @@ import (
 const overviewRows = 10
 
 func (a *app) costCommand() *cobra.Command {
-	var all, csv bool
+	var all bool
 	var by string
 	format := "text"
 	cmd := &cobra.Command{
@@ -42,7 +42,7 @@ agent and model. An estimate is marked with ~, and an unknown cost is never 0.`,
 			switch {
 			case a.json:
 				return a.out.JSON(ledger.Report(dimensions))
-			case csv || format == "csv":
+			case format == "csv":
 				return ledger.WriteCSV(a.out, dimensions)
 			}
 			a.out.Cost(ledger.Report(dimensions), dimensions, rows)
@@ -55,7 +55,6 @@ agent and model. An estimate is marked with ~, and an unknown cost is never 0.`,
 	}
 	choiceFlag(cmd, &by, "by", "group by this `DIMENSION` alone", names...)
 	choiceFlag(cmd, &format, "format", "the `FORMAT`", "text", "json", "csv")
-	cmd.Flags().BoolVar(&csv, "csv", false, "the same as --format csv")
 	cmd.Flags().BoolVar(&all, "all", false, "cover all of your projects")
 	return cmd
 }

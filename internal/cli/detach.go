@@ -45,7 +45,7 @@ func (a *app) detach(ctx context.Context) error {
 	if hasWork := slices.ContainsFunc(first.Start.Steps, func(s journal.PlannedStep) bool { return s.Action != "skip" }); !hasWork {
 		if running, _ := desk.Running(); running == nil {
 			defer child.Wait()
-			return a.watch(ctx, false, func(listen func(journal.Event)) (*executor.Result, error) { return relay(first, lines, listen) })
+			return a.showRun(ctx, false, func(listen func(journal.Event)) (*executor.Result, error) { return relay(first, lines, listen) })
 		}
 	}
 	if a.json {

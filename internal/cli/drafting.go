@@ -226,7 +226,7 @@ func (d *drafting) build(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.watch(ctx, d.flags.verbose, func(listen func(journal.Event)) (*executor.Result, error) {
+	return d.showRun(ctx, d.flags.verbose, func(listen func(journal.Event)) (*executor.Result, error) {
 		return executor.ApplyDraft(ctx, project, executor.Options{Parallelism: d.flags.jobs, MaxUSD: d.flags.MaxUSD, Listen: listen}, drafted)
 	})
 }

@@ -33,7 +33,7 @@ cannot drift apart. It calls no model, except with --judge.`,
 				return err
 			}
 			var events []journal.Event
-			err = a.watch(cmd.Context(), verbose, func(listen func(journal.Event)) (*executor.Result, error) {
+			err = a.showRun(cmd.Context(), verbose, func(listen func(journal.Event)) (*executor.Result, error) {
 				o.Steps, o.Listen = steps, func(e journal.Event) {
 					events = append(events, e)
 					listen(e)

@@ -12,8 +12,8 @@ import (
 // A runner starts a run of the executor, with a listener for its events.
 type runner func(listen func(journal.Event)) (*executor.Result, error)
 
-// watch shows a run as it goes, and turns its status into the exit code.
-func (a *app) watch(ctx context.Context, verbose bool, run runner) error {
+// showRun shows a run as it goes, and turns its status into the exit code.
+func (a *app) showRun(ctx context.Context, verbose bool, run runner) error {
 	result, err := a.show(ctx, verbose, run)
 	if err != nil && result != nil {
 		// The run has told of it, and run_finished must stay the last line.
