@@ -26,8 +26,8 @@ func TestALockReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestDamageIsAnErrorThatNamesItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		line("a", "1"):                                 "lock:1: the lock is damaged: it does not start",
-		"\xff\xfeh\x00a\x00":                           "UTF-8",
+		line("a", "1"):       "lock:1: the lock is damaged: it does not start",
+		"\xff\xfeh\x00a\x00": "UTF-8",
 		"harness-lock 1\n" + line("a", "1") + " extra": "lock:2: the lock is damaged",
 		"harness-lock 1\n\n" + line("a", "z"):          "lock:3: the lock is damaged: the record lacks",
 		"harness-lock 7\n":                             "has format 7",
