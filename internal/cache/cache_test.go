@@ -19,7 +19,7 @@ type node struct {
 
 func sample() *node {
 	shared := &node{Name: "shared", Limit: new(0.0), Counts: [2]int64{-1, 1 << 40}}
-	return &node{Name: "shared", Limit: new(1.5), empty: []string{}, byName: map[string]*node{"a": shared, "": nil}, Next: shared}
+	return &node{Name: "shared", Limit: new(1.5), empty: []string{}, unset: nil, byName: map[string]*node{"a": shared, "": nil}, Next: shared}
 }
 
 func TestValueComesBackAsItWas(t *testing.T) {

@@ -103,13 +103,14 @@ func (w workspace) included(from *document, pattern string) (parts []*document) 
 
 // moduleOf returns the file that a module block uses, or nil.
 func (w workspace) moduleOf(from *document, call *block) *document {
-	for _, source := range stringsOf(from, call.attribute("source")) {
-		if d := w.beside(from, source); d != nil {
-			return d
-		}
-		return w.beside(from, path.Join(source, "Harnessfile"))
+	sources := stringsOf(from, call.attribute("source"))
+	if len(sources) == 0 {
+		return nil
 	}
-	return nil
+	if d := w.beside(from, sources[0]); d != nil {
+		return d
+	}
+	return w.beside(from, path.Join(sources[0], "Harnessfile"))
 }
 
 // beside reads a file whose name is relative to another's folder.
