@@ -156,13 +156,11 @@ func (s *Store) writeObject(o plumbing.EncodedObject) (Hash, error) {
 	var packed bytes.Buffer
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.deflater == nil {
-		s.deflater, _ = zlib.NewWriterLevel(nil, zlib.BestSpeed)
-	}
-	s.deflater.Reset(&packed)
-	fmt.Fprintf(s.deflater, "%s %d\x00", o.Type(), o.Size())
-	io.Copy(s.deflater, content)
-	s.deflater.Close()
+	deflater := s.deflaterFor(o.Type())
+	deflater.Reset(&packed)
+	fmt.Fprintf(deflater, "%s %d\x00", o.Type(), o.Size())
+	io.Copy(deflater, content)
+	deflater.Close()
 	path := s.loosePath(id)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return id, err
@@ -174,6 +172,18 @@ func (s *Store) writeObject(o plumbing.EncodedObject) (Hash, error) {
 	}
 	s.unsynced = append(s.unsynced, id)
 	return id, os.Rename(pending, path)
+}
+
+// deflaterFor leaves trees as they are: they are mostly hashes, which shrink little.
+func (s *Store) deflaterFor(kind plumbing.ObjectType) *zlib.Writer {
+	level := zlib.BestSpeed
+	if kind == plumbing.TreeObject {
+		level = zlib.NoCompression
+	}
+	if s.deflaters[level] == nil {
+		s.deflaters[level], _ = zlib.NewWriterLevel(nil, level)
+	}
+	return s.deflaters[level]
 }
 
 func (s *Store) loosePath(id Hash) string {

@@ -34,10 +34,10 @@ type Store struct {
 	dir  string
 	lock *flock.Flock // held by those who write
 
-	mu       sync.Mutex // go-git is not safe across goroutines
-	objects  *filesystem.Storage
-	deflater *zlib.Writer
-	unsynced []Hash
+	mu        sync.Mutex // go-git is not safe across goroutines
+	objects   *filesystem.Storage
+	deflaters [zlib.BestSpeed + 1]*zlib.Writer // by level
+	unsynced  []Hash
 
 	syncing sync.Mutex // a durable ref also waits for objects that another is syncing
 	naming  sync.Mutex // deleting a ref may remove the folder that another is about to use

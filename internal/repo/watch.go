@@ -2,6 +2,8 @@ package repo
 
 import (
 	"path/filepath"
+	"sort"
+	"strings"
 
 	"harness.example/harness/internal/cache"
 )
@@ -36,13 +38,24 @@ func (w *watch) doubt(path string, how doubt) {
 	}
 }
 
-func (w *watch) isDoubted(path string) bool {
-	for least := itself; w.doubts[path] < least; path, least = parent(path), andBelow {
-		if path == "" {
-			return false
+// doubtedAmong marks those of n sorted paths that may have changed.
+func (w *watch) doubtedAmong(n int, seen func(i int) *seenPath) []bool {
+	doubted := make([]bool, n)
+	from := func(path string) int {
+		return sort.Search(n, func(i int) bool { return seen(i).path >= path })
+	}
+	for path, how := range w.doubts {
+		if i := from(path); i < n && seen(i).path == path {
+			doubted[i] = true
+		}
+		if how == andBelow {
+			prefix := strings.TrimPrefix(path+"/", "/")
+			for i := from(prefix); i < n && strings.HasPrefix(seen(i).path, prefix); i++ {
+				doubted[i] = true
+			}
 		}
 	}
-	return true
+	return doubted
 }
 
 // beginSweep takes in what the kernel has reported since the last.
@@ -86,8 +99,8 @@ func (m *Mirror) differing(n int, seen func(i int) *seenPath) ([]restat, error) 
 		return lstatAll(m.dir, n, seen)
 	}
 	var found []restat
-	for i := range n {
-		if p := seen(i); p.stat.Ctime <= 0 || w.isDoubted(p.path) {
+	for i, doubted := range w.doubtedAmong(n, seen) {
+		if p := seen(i); p.stat.Ctime <= 0 || doubted {
 			path := filepath.Join(m.dir, p.path)
 			_, err := w.kernel.add(path, p.path)
 			now := lstat(path)
