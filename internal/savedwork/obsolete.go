@@ -23,7 +23,7 @@ func (s *Shelf) Obsolete(before time.Time) ([]string, error) {
 	for _, works := range byStep {
 		for _, work := range works {
 			spare := isBarred(work.Ref) || work.Output && !work.Finished || slices.ContainsFunc(works, work.isOvertakenBy)
-			if spare && work.Commit.Time.Before(before) && !extended[work.Commit.ID.String()] {
+			if spare && !work.SavedAfter(before) && !extended[work.Commit.ID.String()] {
 				obsolete = append(obsolete, work.Ref)
 			}
 		}

@@ -118,7 +118,7 @@ func (s *sweep) project(id string) error {
 	// The work of a run that is kept can still be shown.
 	before := time.Now()
 	if len(kept) > 0 {
-		before = journal.Began(kept[0]).Truncate(time.Second)
+		before = journal.Began(kept[0])
 	}
 	obsolete, err := savedwork.Open(s.store, id).Obsolete(before)
 	for _, ref := range obsolete {
