@@ -91,8 +91,8 @@ func (p *Planner) HasVerdict(n *dag.Node, tree *repo.Tree) bool {
 	return record != nil && record.Verdict == p.verdictKey(n, tree).Digest
 }
 
-// HasRecord reports whether the lock has any record of a step.
-func (p *Planner) HasRecord(n *dag.Node) bool {
+// hasRecord reports whether the lock has any record of a step.
+func (p *Planner) hasRecord(n *dag.Node) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.records.byStep[n.Step.Name]) > 0

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -101,16 +100,13 @@ func questionsOf(desk control.Desk, names []string) ([]journal.Question, error) 
 	if err != nil {
 		return nil, err
 	}
-	isOf := func(q journal.Question, name string) bool {
-		return q.Step == name || strings.HasPrefix(q.Step, name+"[") || strings.HasPrefix(q.Step, name+".")
-	}
 	for _, name := range names {
-		if !slices.ContainsFunc(open, func(q journal.Question) bool { return isOf(q, name) }) {
+		if !slices.ContainsFunc(open, func(q journal.Question) bool { return journal.IsOf(q.Step, name) }) {
 			return nil, withNext(fmt.Errorf("no question is open about %s", cmp.Or(name, "the run's budget")), "harness questions")
 		}
 	}
 	return slices.DeleteFunc(open, func(q journal.Question) bool {
-		return !slices.ContainsFunc(names, func(name string) bool { return isOf(q, name) })
+		return !slices.ContainsFunc(names, func(name string) bool { return journal.IsOf(q.Step, name) })
 	}), nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"harness.example/harness/internal/console"
 	"harness.example/harness/internal/finding"
@@ -65,7 +64,7 @@ func findAttempts(runsDir, name string, f logsFlags) (found []loggedAttempt, err
 			return nil, err
 		}
 		for _, step := range journal.Summarize(events).Steps {
-			if step.Name != name && !strings.HasPrefix(step.Name, name+"[") && !strings.HasPrefix(step.Name, name+".") {
+			if !journal.IsOf(step.Name, name) {
 				continue
 			}
 			for _, attempt := range step.Attempts {

@@ -13,8 +13,8 @@ import (
 	"harness.example/harness/internal/journal"
 )
 
-// LongestFeedback is in bytes. Every later attempt pays to read it.
-const LongestFeedback = 32 << 10
+// longestFeedback is in bytes. Every later attempt pays to read it.
+const longestFeedback = 32 << 10
 
 // ErrNotOpen means that a question was answered or withdrawn, or never asked.
 var ErrNotOpen = errors.New("that question is no longer open")
@@ -61,8 +61,8 @@ func check(q journal.Question, a journal.Answer) error {
 		return errors.New("a rejection needs feedback, which the next attempt gets")
 	case a.Feedback != "" && !reachesAgent && a.Choice != journal.Reject:
 		return errors.New("feedback goes only with a rejection, or with retrying a step that an agent builds")
-	case len(a.Feedback) > LongestFeedback:
-		return fmt.Errorf("the feedback is over %d KiB; put it in a file of the project, and name that", LongestFeedback>>10)
+	case len(a.Feedback) > longestFeedback:
+		return fmt.Errorf("the feedback is over %d KiB; put it in a file of the project, and name that", longestFeedback>>10)
 	case a.Choice == journal.Raise:
 		return checkRaise(q.Limits, a.Limits)
 	case a.Limits != journal.Limits{}:

@@ -117,15 +117,15 @@ type Exchange struct {
 	Withdrawn bool     `json:"withdrawn,omitempty"` // the run got past it by other means
 }
 
-// IsOpen reports whether it still waits for a person.
-func (x *Exchange) IsOpen() bool { return x.Answer == nil && !x.Withdrawn }
+// isOpen reports whether it still waits for a person.
+func (x *Exchange) isOpen() bool { return x.Answer == nil && !x.Withdrawn }
 
 // OpenQuestions returns those that the run has seen no answer to. An answer
 // given while no apply runs is known only to package control.
 func (r *Run) OpenQuestions() []Question {
 	var open []Question
 	for _, x := range r.Questions {
-		if x.IsOpen() {
+		if x.isOpen() {
 			open = append(open, x.Question)
 		}
 	}
@@ -136,7 +136,7 @@ func (r *Run) applyQuestion(e Event) {
 	if e.Question == nil {
 		return
 	}
-	i := slices.IndexFunc(r.Questions, func(x *Exchange) bool { return x.IsOpen() && x.Question.ID == e.Question.ID })
+	i := slices.IndexFunc(r.Questions, func(x *Exchange) bool { return x.isOpen() && x.Question.ID == e.Question.ID })
 	if i < 0 { // an earlier run may have asked it
 		i, r.Questions = len(r.Questions), append(r.Questions, &Exchange{})
 	}

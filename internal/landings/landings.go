@@ -92,16 +92,9 @@ func Newest(runsDir string) iter.Seq2[*Run, error] {
 	}
 }
 
-// IsOf reports whether a step is the one named, or lies in that block or module.
-// Every step is of "".
-func IsOf(step, name string) bool {
-	name = strings.TrimPrefix(name, "step.")
-	return name == "" || step == name || strings.HasPrefix(step, name+"[") || strings.HasPrefix(step, name+".")
-}
-
-// Of returns the landings of a step or a block.
+// Of returns the landings of a step or a block, or for "" all of them.
 func (r *Run) Of(name string) []Landing {
-	return slices.DeleteFunc(slices.Clone(r.Landings), func(l Landing) bool { return !IsOf(l.Step, name) })
+	return slices.DeleteFunc(slices.Clone(r.Landings), func(l Landing) bool { return name != "" && !journal.IsOf(l.Step, name) })
 }
 
 // FirstMessage is the message of a line's first commit. It holds the lock,
@@ -139,9 +132,9 @@ func (r *Reader) Changes(id repo.Hash) ([]repo.Change, error) {
 	return repo.Diff(trees[1], trees[0]), nil
 }
 
-// Together returns the files that commits touched, before them all and after.
+// together returns the files that commits touched, before them all and after.
 // Edits that the user made between two of them are left out where they can be.
-func (r *Reader) Together(ctx context.Context, commits []repo.Hash) (before, after *repo.Tree, err error) {
+func (r *Reader) together(ctx context.Context, commits []repo.Hash) (before, after *repo.Tree, err error) {
 	seen := map[string]bool{}
 	for _, id := range commits {
 		changes, err := r.Changes(id)

@@ -35,7 +35,7 @@ func (r *Run) Patch(ctx context.Context, tree *repo.Repo, store *repo.Store, nam
 		}
 	}
 	for _, step := range r.Steps {
-		if name == "" || !IsOf(step.Name, name) || slices.Contains(p.Steps, step.Name) {
+		if name == "" || !journal.IsOf(step.Name, name) || slices.Contains(p.Steps, step.Name) {
 			continue
 		}
 		a, commit := chooseAttempt(step, attempt)
@@ -53,7 +53,7 @@ func (r *Run) Patch(ctx context.Context, tree *repo.Repo, store *repo.Store, nam
 	if len(commits) == 0 {
 		return nil, nil
 	}
-	before, after, err := (&Reader{Store: store}).Together(ctx, commits)
+	before, after, err := (&Reader{Store: store}).together(ctx, commits)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,8 @@ import (
 	"harness.example/harness/internal/journal"
 )
 
-// Unchecked is the status of a criterion that this run did not get to, or had no need to.
-const Unchecked finding.Status = "unchecked"
+// unchecked is the status of a criterion that this run did not get to, or had no need to.
+const unchecked finding.Status = "unchecked"
 
 // A Criterion is one line of a step's contract, with what this run saw of it.
 type Criterion struct {
@@ -32,7 +32,7 @@ func Criteria(s *journal.Step) []Criterion {
 	all := []Criterion{}
 	layers := standing(s)
 	for _, planned := range s.Planned.Criteria {
-		c := Criterion{Name: planned.Name, Expect: planned.Expect, Judged: planned.Run == "", Status: Unchecked}
+		c := Criterion{Name: planned.Name, Expect: planned.Expect, Judged: planned.Run == "", Status: unchecked}
 		item, seen := itemOf(layers, c)
 		switch {
 		case seen:

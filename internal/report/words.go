@@ -91,7 +91,7 @@ func (r *Report) Cost() string {
 func (s Step) Proven() string {
 	passed, seen := 0, 0
 	for _, c := range s.Criteria {
-		if c.Status != Unchecked {
+		if c.Status != unchecked {
 			seen++
 		}
 		if c.Status == finding.Pass {
@@ -145,7 +145,7 @@ func (a Agent) Rate() string {
 // How says who decided the criterion.
 func (c Criterion) How() string {
 	switch {
-	case c.Status == Unchecked || c.Status == finding.Waived:
+	case c.Status == unchecked || c.Status == finding.Waived:
 		return word(c.Status)
 	case c.Judged:
 		return word(c.Status) + ", as judged by the evaluator"

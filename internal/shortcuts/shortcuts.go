@@ -52,8 +52,8 @@ const (
 	fileUnread         = "file_unread"
 )
 
-// BlockingRules lists the rules that block, which are the names that a step may allow.
-func BlockingRules() []string {
+// blockingRules lists the rules that block, which are the names that a step may allow.
+func blockingRules() []string {
 	return []string{testDeleted, testHidden, testSkipped, testFocused, testExcluded, testEmptied, stub}
 }
 
@@ -63,7 +63,7 @@ type edit struct{ before, after *source }
 type report struct{ findings []Finding }
 
 func (r *report) add(rule, path string, line int, format string, args ...any) {
-	blocks := slices.Contains(BlockingRules(), rule)
+	blocks := slices.Contains(blockingRules(), rule)
 	r.findings = append(r.findings, Finding{rule, blocks, path, max(line, 1), fmt.Sprintf(format, args...)})
 }
 

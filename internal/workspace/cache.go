@@ -25,8 +25,8 @@ func projectKey(r *repo.Repo, harnessfile string) string {
 	return fmt.Sprintf("%x", sum[:6])
 }
 
-// CheckoutsDir makes the folder of one project's checkouts.
-func CheckoutsDir(r *repo.Repo, harnessfile string) (string, error) {
+// checkoutsDir makes the folder of one project's checkouts.
+func checkoutsDir(r *repo.Repo, harnessfile string) (string, error) {
 	cache, err := CacheDir()
 	if err != nil {
 		return "", err

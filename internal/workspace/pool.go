@@ -93,7 +93,7 @@ func NewPool(ctx context.Context, config Config) (*Pool, error) {
 		p.Warn = func(string) {}
 	}
 	var err error
-	if p.dir, err = CheckoutsDir(config.Snapshot.Repo, config.Project.File); err != nil {
+	if p.dir, err = checkoutsDir(config.Snapshot.Repo, config.Project.File); err != nil {
 		return nil, err
 	}
 	if p.copies, err = p.findCopies(); err != nil {
@@ -162,7 +162,7 @@ func (p *Pool) take(kind string, like *repo.Tree) (*slot, error) {
 			return s, nil
 		}
 	}
-	if _, err := CheckoutsDir(p.Snapshot.Repo, p.Project.File); err != nil {
+	if _, err := checkoutsDir(p.Snapshot.Repo, p.Project.File); err != nil {
 		return nil, err
 	}
 	for n := 1; ; n++ {

@@ -58,7 +58,7 @@ func (c *Call) Activity(kind, text string) {
 		c.Result.HasTranscript = true
 	}
 	if c.watch.Activity != nil {
-		c.watch.Activity(agent.Activity{Kind: kind, Text: Shorten(text, maxActivityBytes)})
+		c.watch.Activity(agent.Activity{Kind: kind, Text: shorten(text, maxActivityBytes)})
 	}
 }
 
@@ -151,7 +151,7 @@ func (c *Call) End(failure *agent.Failure) agent.Result {
 	r.Finished = failure == nil && (c.stop == nil || c.stop.Class == agent.OverBudget)
 	r.Usage.LowerBound = r.Usage.LowerBound || !c.settled
 	if r.Failure != nil {
-		r.Failure.Message = Shorten(r.Failure.Message, maxActivityBytes)
+		r.Failure.Message = shorten(r.Failure.Message, maxActivityBytes)
 	}
 	return r
 }
@@ -179,8 +179,8 @@ func Refuse(a agent.Request, class agent.Class, message string) agent.Result {
 	}
 }
 
-// Shorten keeps the start and the end of a text that is longer than limit bytes.
-func Shorten(text string, limit int) string {
+// shorten keeps the start and the end of a text that is longer than limit bytes.
+func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}

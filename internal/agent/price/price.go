@@ -32,8 +32,8 @@ func For(a *lang.Agent, model string) (lang.Price, bool) {
 	return Of(model)
 }
 
-// Estimate returns u with the cost of its tokens at price p.
-func Estimate(u agent.Usage, p lang.Price) agent.Usage {
+// estimate returns u with the cost of its tokens at price p.
+func estimate(u agent.Usage, p lang.Price) agent.Usage {
 	u.Basis = agent.Estimated
 	u.USD = (float64(u.Input)*p.Input + float64(u.Output)*p.Output +
 		float64(u.CacheRead)*p.CacheRead + float64(u.CacheWrite)*p.CacheWrite) / 1e6
@@ -43,7 +43,7 @@ func Estimate(u agent.Usage, p lang.Price) agent.Usage {
 // Tokens prices u by For, or marks its cost as unknown.
 func Tokens(u agent.Usage, a *lang.Agent, model string) agent.Usage {
 	if p, ok := For(a, model); ok {
-		return Estimate(u, p)
+		return estimate(u, p)
 	}
 	u.USD, u.Basis = 0, agent.Unknown
 	return u
