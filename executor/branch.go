@@ -133,11 +133,14 @@ func (r *run) startBranch(ctx context.Context, hasWork bool) error {
 	return nil
 }
 
-// describeTarget adds where the run delivers to its first event.
+// describeTarget adds where the run works and delivers to its first event.
 func (r *run) describeTarget(start *journal.Start) {
 	start.Propose, start.Redo = r.options.Propose, r.redo.recorded
 	if b := r.planner.Branch; b != nil {
 		start.Branch, start.Base = b.Name, b.Base
+	}
+	if remote := r.options.Remote; r.workers != nil {
+		start.Remote, start.RemoteGit = remote.Address, remote.Git
 	}
 }
 
@@ -154,7 +157,7 @@ func (r *run) warnOfTarget() {
 }
 
 // aim gives each apply that an event suggests the flags without which it would
-// deliver elsewhere. What follows a proposal that passed is to deliver it.
+// work or deliver elsewhere. What follows a proposal that passed is to deliver it.
 func (r *run) aim(e *Event) {
 	flags := ""
 	if r.options.Branch != "" {
@@ -162,6 +165,9 @@ func (r *run) aim(e *Event) {
 	}
 	if r.options.Propose && e.Status != journal.Passed {
 		flags += " --propose"
+	}
+	if remote := r.options.Remote; remote != nil {
+		flags += " --remote " + shellWord(remote.Address) + " --remote-git " + shellWord(remote.Git)
 	}
 	e.Next = slices.Clone(e.Next)
 	for i, command := range e.Next {

@@ -75,10 +75,6 @@ func (r *run) reachWorkers(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *run) remoteCommand() string {
-	return "harness apply --remote " + shellWord(r.options.Remote.Address) + " --remote-git " + shellWord(r.options.Remote.Git)
-}
-
 // isPickedUp reports whether an earlier call is still to be charged in full.
 func (r *run) isPickedUp(call *journal.Call) bool {
 	i := slices.IndexFunc(r.pickups, func(p *pickup) bool { return p.Run == r.earlier.ID && p.Call != nil && p.Call.Call == call.ID })

@@ -80,7 +80,7 @@ func (t *task) await(ctx context.Context, sent *remote.Call, watch remote.Watch)
 	}
 	out, err := sent.Wait(ctx, watch)
 	if missing, ok := errors.AsType[*remote.UnavailableError](err); ok {
-		err = pause(missing.Message, t.remoteCommand())
+		err = pause(missing.Message, "harness apply")
 	}
 	return out, err
 }
@@ -96,7 +96,7 @@ func (s *sender) sendUntilDone(ctx context.Context, errand remote.Errand, note e
 		if err != nil || out.Lost == "" {
 			return out, err
 		} else if losses == mostTransientErrors {
-			return out, pause("its workers keep failing; in the end, "+out.Lost, s.remoteCommand())
+			return out, pause("its workers keep failing; in the end, "+out.Lost, "harness apply")
 		}
 		s.emit(Event{Type: journal.Notice, Message: out.Lost + "; trying again"})
 	}

@@ -85,7 +85,7 @@ TEMPORAL_NAMESPACE. Ctrl-C hands the running calls back with their work so far.`
 	flags.IntVar(&self.Slots, "slots", 1, "run at most `N` calls at a time")
 	flags.StringSliceVar(&self.Labels, "label", nil, "also take the steps that have `LABEL` in their labels; may be repeated")
 	flags.StringVar(&git, "remote-git", "", "reach the git remote at `URL`, whatever apply calls it")
-	flags.StringVar(&self.Name, "name", "", "what messages call this worker (default: HOST/PID)")
+	flags.StringVar(&self.Name, "name", "", "the `NAME` that messages call this worker (default: HOST/PID)")
 	return cmd
 }
 

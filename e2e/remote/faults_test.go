@@ -121,7 +121,7 @@ func TestAFrozenWorkerCannotLandALateResultThoughItsSpendCounts(t *testing.T) {
 	w.let("1") // its agent is not frozen, and finishes
 	w.agentIn("at.2")
 	first.signal(syscall.SIGCONT)
-	w.await("w1.err", "its result is dropped")
+	w.await("w1.err", "its result is dropped|msg=finished") // its push may come before its ref is removed
 	w.let("2")
 	run.finish(0).cost(6, true)
 	w.has("repo/out.txt", "call 2\nend\n")

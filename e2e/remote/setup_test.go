@@ -9,7 +9,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"harness.example/harness/internal/testenv"
 )
@@ -117,4 +119,22 @@ func TestTLSAndAnAPIKeyComeFromTemporalsSettings(t *testing.T) {
 	w.git("remote", "add", "workers", "../exchange.git")
 	w.apply("--remote-git", "workers").finish(0)
 	w.has("repo/out.txt", "w1\n")
+}
+
+func TestAServerThatIsStillStartingIsAwaited(t *testing.T) {
+	w := worldOn(t, ownServer(t, false), oneCommand)
+	w.server.kill()
+	w.start("w1", w.command("w1", filepath.Join(bin, "harness-remote"), "worker", "--remote", w.server.address, "--label", "gpu"))
+	run := w.apply()
+	time.Sleep(time.Second) // so that both are refused first
+	w.server.start(t)
+	run.finish(0)
+	w.has("repo/out.txt", "w1\n")
+}
+
+func TestTheWayOnKeepsTheWorkers(t *testing.T) {
+	w := newWorld(t, strings.Replace(oneCommand, `labels = ["gpu"]`, "approve = true", 1))
+	w.worker("w1")
+	w.apply().finish(3)
+	w.harness("approve", "s", "--json=false").finish(0).said("harness apply --remote " + w.server.address + " --remote-git .*exchange.git")
 }

@@ -7,7 +7,7 @@ import (
 	"harness.example/harness/internal/journal"
 )
 
-// resumeLine is the command that goes on with the last run, and delivers where that did.
+// resumeLine is the command that goes on with the last run, and works and delivers where that did.
 func (a *app) resumeLine(ctx context.Context) string {
 	runsDir, _ := a.runsDir(ctx) // only the advice depends on it
 	_, start := journal.LastApply(runsDir)
@@ -17,6 +17,9 @@ func (a *app) resumeLine(ctx context.Context) string {
 	}
 	if start.Propose {
 		line += " --propose"
+	}
+	if start.Remote != "" {
+		line += " --remote " + console.Quote(start.Remote) + " --remote-git " + console.Quote(start.RemoteGit)
 	}
 	return line
 }

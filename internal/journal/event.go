@@ -139,6 +139,8 @@ type Start struct {
 	Branch      string        `json:"branch,omitempty"`
 	Base        string        `json:"base,omitempty"` // the branch that was checked out, if that was another
 	Propose     bool          `json:"propose,omitempty"`
+	Remote      string        `json:"remote,omitempty"`
+	RemoteGit   string        `json:"remote_git,omitempty"`
 	Redo        []Redo        `json:"redo,omitempty"`
 	Snapshot    string        `json:"snapshot,omitempty"`
 	Continued   bool          `json:"continued,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -61,19 +62,31 @@ func Connect(ctx context.Context, address string, logger *slog.Logger) (*Server,
 		options.Namespace = client.DefaultNamespace
 	}
 	options.HostPort, options.Logger, options.WorkerHeartbeatInterval = address, log.NewStructuredLogger(logger), -1
-	dialing, cancel := context.WithTimeout(ctx, 2*patience)
-	defer cancel()
 	s := &Server{namespace: options.Namespace}
-	if s.client, err = client.DialContext(dialing, options); err != nil {
+	if s.client, err = dial(ctx, options); err != nil {
 		return nil, fmt.Errorf("cannot reach the Temporal server at %s: %w", address, err)
 	}
-	ctx, cancel = context.WithTimeout(ctx, time.Minute) // a server that has just started is slow
+	ctx, cancel := context.WithTimeout(ctx, time.Minute) // a server that has just started is slow
 	defer cancel()
 	if _, err := s.workers(ctx); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot use the namespace %s of the Temporal server at %s: %w", s.namespace, address, err)
 	}
 	return s, nil
+}
+
+// dial gives a server that was started a moment ago time to listen.
+func dial(ctx context.Context, options client.Options) (client.Client, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	defer cancel()
+	for began := time.Now(); ; {
+		connection, err := client.DialContext(ctx, options)
+		// gRPC keeps only the words of the cause.
+		refused := err != nil && strings.Contains(err.Error(), syscall.ECONNREFUSED.Error())
+		if !refused || time.Since(began) > patience || !pause(ctx) {
+			return connection, err
+		}
+	}
 }
 
 // Close ends the connection.
