@@ -109,29 +109,32 @@ func (r *run) withLock(tree *repo.Tree, text []byte) (_ *repo.Tree, err error) {
 }
 
 // restoreRecords gives a step the records that it had before a run, unless a
-// later decision, such as an `accept`, has replaced the run's.
-func restoreRecords(name string, lock, before []byte, step *journal.Step) ([]byte, error) {
+// later decision, such as an `accept`, has replaced the run's. It also returns
+// the step's names, which are two if it has been renamed since.
+func restoreRecords(name string, lock, before []byte, step *journal.Step) (_ []byte, names []string, err error) {
 	records, _, err := lockfile.Parse(name, lock)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	names = []string{step.Name}
 	made := func(record *lockfile.Record) bool {
 		return slices.ContainsFunc(step.Attempts, func(a *journal.Attempt) bool { return a.Intent == record.Intent })
 	}
 	i := slices.IndexFunc(records, func(record *lockfile.Record) bool { return record.Step == step.Name })
 	if i >= 0 && !made(records[i]) {
-		return lock, nil
+		return lock, names, nil
 	}
-	if i < 0 { // it may have been renamed since
+	if i < 0 {
 		old, _, _ := lockfile.Parse(name, before) // the run read it
 		renamed := slices.DeleteFunc(records, func(record *lockfile.Record) bool {
 			return !made(record) || slices.ContainsFunc(old, func(o *lockfile.Record) bool { return o.Step == record.Step })
 		})
 		if len(renamed) == 1 {
-			return replaceRecords(name, lock, before, step.Name, renamed[0].Step)
+			names = append(names, renamed[0].Step)
 		}
 	}
-	return replaceRecords(name, lock, before, step.Name)
+	lock, err = replaceRecords(name, lock, before, names...)
+	return lock, names, err
 }
 
 // replaceRecords returns a lock with some steps' records as another lock has

@@ -102,21 +102,23 @@ func (r *run) takeBack(ctx context.Context, run *landings.Run, list []landings.L
 		undo.Commits = append(undo.Commits, l.Commit.String())
 	}
 	delivered := onlyDelivered(list)
-	undo.Steps = landedSteps(delivered)
+	steps := landedSteps(delivered)
 	for _, s := range run.Steps { // those that it only judged again
 		if wholeRun && len(delivered) > 0 && s.Commit == "" && s.Outcome.Passed() && len(s.Attempts) > 0 {
-			undo.Steps = append(undo.Steps, s.Name)
+			steps = append(steps, s.Name)
 		}
 	}
 	lock := p.LockText
-	for _, step := range undo.Steps {
+	for _, step := range steps {
 		before, err := run.LockBefore(p.Store, step)
-		if err == nil {
-			lock, err = restoreRecords(r.project.LockFile(), lock, before, run.Step(step))
-		}
 		if err != nil {
 			return nil, err
 		}
+		var names []string
+		if lock, names, err = restoreRecords(r.project.LockFile(), lock, before, run.Step(step)); err != nil {
+			return nil, err
+		}
+		undo.Steps = append(undo.Steps, names...)
 	}
 	result, err := r.move(ctx, run, list, lock, backwards)
 	if err != nil {
