@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"harness.example/harness/internal/landings"
+	"harness.example/harness/lang"
 	"harness.example/harness/planner"
 )
 
@@ -39,6 +40,16 @@ func (r *run) readEarlierOrder(plan *planner.Result) {
 	}
 }
 
+// comesAfter counts the landings that a step should wait for. A gate that was only
+// judged waits for all: its verdict is known for the files as the run left them.
+func (o earlierOrder) comesAfter(step *lang.Step) int {
+	after, landed := o.after[step.Name]
+	if !landed && step.Kind == lang.Gate && step.NeedsVerdict() {
+		return len(o.steps)
+	}
+	return after
+}
+
 // isEarly reports whether a step should wait for those that its work began on.
 // It does only while another can go on, since one of them may never run.
 func (d *round) isEarly(w *waitingStep) bool {
@@ -48,7 +59,7 @@ func (d *round) isEarly(w *waitingStep) bool {
 			break
 		}
 	}
-	after := order.after[w.node.Step.Name]
-	goesFirst := func(other *waitingStep) bool { return order.after[other.node.Step.Name] < after }
+	after := order.comesAfter(w.node.Step)
+	goesFirst := func(other *waitingStep) bool { return order.comesAfter(other.node.Step) < after }
 	return d.replayed < after && (len(d.running) > 0 || slices.ContainsFunc(d.ready, goesFirst))
 }
