@@ -148,11 +148,12 @@ func (s *Step) Attempt(number int) *Attempt {
 	return nil
 }
 
-// Tries counts the attempts in which a generator or a command ran.
+// Tries counts the attempts in which a generator or a command ran. One that was
+// stopped before it had an agent, as by a spent budget, is none.
 func (s *Step) Tries() int {
 	n := 0
 	for _, a := range s.Attempts {
-		if a.Number > 0 {
+		if a.Number > 0 && (a.Status != Interrupted || a.Agent != "") {
 			n++
 		}
 	}

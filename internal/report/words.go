@@ -116,7 +116,7 @@ func (s Step) ReadableResult() string {
 // Tries counts the attempts in which a generator or a command ran.
 func (s Step) Tries() (n int) {
 	for _, a := range s.Attempts {
-		if a.Number > 0 {
+		if a.Number > 0 && (a.Status != journal.Interrupted || a.Agent != "") {
 			n++
 		}
 	}
