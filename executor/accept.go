@@ -116,6 +116,8 @@ func checkWaiver(ctx context.Context, project *lang.Project, options AcceptOptio
 		return "", err
 	case len(named) != 1:
 		return "", errors.New("--waive applies to exactly one step; name it")
+	case named[0].Kind == lang.Unknown:
+		return "", fmt.Errorf("%s is not known until %s has run; apply that before you give --waive", named[0].Name, some(named[0].Awaits))
 	case strings.TrimSpace(options.Reason) == "":
 		return "", errors.New("--waive needs --reason, which goes into the lock and every report")
 	}
