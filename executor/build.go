@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"harness.example/harness/internal/agent"
+	"harness.example/harness/internal/dag"
 	"harness.example/harness/internal/finding"
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
@@ -78,7 +79,7 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 		if blocked, ok := errors.AsType[*blockedError](err); ok {
 			t.emit(Event{Type: journal.AttemptFinished, Intent: t.decision.Intent, Status: journal.Stuck, Message: blocked.reason})
 			end := t.failure("its agent is blocked: " + blocked.reason)
-			if t.step.Name == t.step.Block {
+			if t.isRefinable() {
 				end.next = append(end.next, "harness draft --refine "+shellWord(t.step.Name))
 			}
 			end.outcome = journal.Blocked
@@ -92,6 +93,12 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 			return end, err
 		}
 	}
+}
+
+// isRefinable reports whether `draft --refine` is sure to find the step as it is written.
+func (t *task) isRefinable() bool {
+	isRead := func(n *dag.Node) bool { return n.Step.Result != nil && n.Step.Result.Read }
+	return t.step.Name == t.step.Block && t.step.Range.File == t.project.File && !slices.ContainsFunc(dag.Upstream(t.node), isRead)
 }
 
 // attemptsSpent counts, for a run that is continued, the attempts that failed

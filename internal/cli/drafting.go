@@ -45,8 +45,7 @@ func (a *app) draft(ctx context.Context, f *draftFlags) error {
 		return err
 	}
 	project := d.draft.Project
-	a.out.Mask = journal.NewMasker(project.Secrets)
-	a.err.Mask = a.out.Mask
+	a.speakOf(project)
 	if err := backends.Find(d.draft.Planner, project.Dir, nil); err != nil {
 		return err
 	} else if err := backends.Find(d.draft.Reviewer, project.Dir, nil); err != nil && f.Rounds > 0 {
@@ -90,7 +89,7 @@ func (d *drafting) takeBaseline(ctx context.Context) error {
 	if err := errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}
-	summary, err := d.draft.TakeBaseline(&run)
+	summary, err := d.draft.TakeBaseline(ctx, &run)
 	d.progress().Block("", summary)
 	return err
 }

@@ -63,8 +63,14 @@ func (a *app) load() (*lang.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A suggested command without the variables would build something else. Only
-	// now is it known which of them are secret.
+	a.speakOf(project)
+	a.warnings = project.Warnings
+	return project, nil
+}
+
+// speakOf masks secrets, and gives suggested commands the variables without which
+// they would build something else. Only the project knows which of those are secret.
+func (a *app) speakOf(project *lang.Project) {
 	mask, command := journal.NewMasker(project.Secrets), a.command
 	for _, pair := range a.vars {
 		command += " --var " + console.Quote(mask.Text(pair))
@@ -72,8 +78,6 @@ func (a *app) load() (*lang.Project, error) {
 	for _, p := range []*console.Printer{a.out, a.err} {
 		p.Mask, p.Command = mask, command
 	}
-	a.warnings = project.Warnings
-	return project, nil
 }
 
 // loadKnown is load with the steps that results and earlier work have made known.

@@ -70,6 +70,15 @@ func Refs(kind string, names []string) Value {
 	return list(each(names, func(name string) string { return Ref(kind, name)("") }))
 }
 
+// List is a list of values that each take one line.
+func List(values []Value) Value {
+	var items []string
+	for _, value := range values {
+		items = append(items, value(""))
+	}
+	return list(items)
+}
+
 func each(items []string, write func(string) string) []string {
 	written := make([]string, len(items))
 	for i, item := range items {

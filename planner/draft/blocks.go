@@ -88,11 +88,28 @@ func refs(kind string, names []string) (values []hclgen.Value) {
 	return values
 }
 
-// finalGate is the gate for the whole: of those that nothing needs, the one that needs most.
+// needRefs names a step in a module by that module, since nothing can refer into one.
+func needRefs(blocks []string) (values []hclgen.Value) {
+	seen := map[string]bool{}
+	for _, block := range blocks {
+		ref := hclgen.Ref("step", block)
+		if inside, ok := strings.CutPrefix(block, "module."); ok {
+			module, _, _ := strings.Cut(inside, ".")
+			ref = hclgen.Ref("module", module)
+		}
+		if !seen[ref("")] {
+			seen[ref("")], values = true, append(values, ref)
+		}
+	}
+	return values
+}
+
+// finalGate is the gate for the whole: of those in this file that nothing needs, the one that needs most.
 func (d *Draft) finalGate() (gate *lang.Step) {
 	needed := map[string]bool{}
 	for _, s := range slices.Backward(d.Project.Steps) {
-		if s.Kind == lang.Gate && !needed[s.Name] && !s.Once && s.Name == s.Block && (gate == nil || len(s.Needs) > len(gate.Needs)) {
+		if s.Kind == lang.Gate && !needed[s.Name] && !s.Once && s.Name == s.Block && s.Range.File == d.Project.File &&
+			(gate == nil || len(s.Needs) > len(gate.Needs)) {
 			gate = s
 		}
 		for _, need := range s.Needs {
@@ -130,7 +147,7 @@ func (d *Draft) stepBlock(s step, spec specification, n notes) hclgen.Block {
 		Attrs: []hclgen.Attr{
 			{Name: "description", Value: hclgen.Text(oneLine(s.Description))},
 			{Name: "agent", Value: d.builder()},
-			{Name: "needs", Value: hclgen.Refs("step", s.Needs)},
+			{Name: "needs", Value: hclgen.List(needRefs(s.Needs))},
 			{Name: "writes", Value: hclgen.Texts(s.Writes)},
 			{Name: "context", Value: d.contextFor(spec)},
 			{Name: "prompt", Value: spec.prompt(s.Sections, strings.TrimSpace(s.Task+"\n\n"+closing))},

@@ -180,7 +180,12 @@ func (d *Draft) tidy(p *plan) {
 	for i := range p.Steps {
 		s := &p.Steps[i]
 		s.Name, s.Task = name(s.Name, steps), strings.TrimSpace(s.Task)
-		names(s.Needs, steps)
+		for j, need := range s.Needs { // those in other files too
+			block, _, _ := strings.Cut(need, "[")
+			if s.Needs[j] = hclgen.Slug(need); slices.Contains(steps, block) || d.Project.HasBlock(block) {
+				s.Needs[j] = block
+			}
+		}
 		criteria(s.Criteria, file.Labels(stepPath(s.Name).In("contract", ""), "criterion"))
 		for j := range s.Sections {
 			if d.request.Spec == "" {

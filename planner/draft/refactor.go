@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/internal/shortcuts"
 	"harness.example/harness/lang"
+	"harness.example/harness/planner"
 )
 
 // A baseline is how the project's checks stood before a refactoring.
@@ -25,12 +27,16 @@ type baseline struct {
 
 // TakeBaseline reads a run that has tried every check, and says how they stand.
 // A refactoring needs one before it is proposed.
-func (d *Draft) TakeBaseline(run *journal.Run) (summary string, err error) {
+func (d *Draft) TakeBaseline(ctx context.Context, run *journal.Run) (summary string, err error) {
+	known, err := planner.Resolve(ctx, d.Project) // the steps that the run saw
+	if err != nil {
+		return "", err
+	}
 	b, mask := &baseline{}, journal.NewMasker(d.Project.Secrets)
 	var names []string
-	for _, s := range d.Project.Steps {
+	for _, s := range known.Steps {
 		for _, c := range s.Checks {
-			own := len(s.Env)+len(s.Services)+len(s.Locks) > 0 || mask.Text(c.Run) != c.Run
+			own := len(s.Env)+len(s.Services)+len(s.Locks) > 0 || s.Result != nil || mask.Text(c.Run) != c.Run
 			if s.Once || !own && slices.ContainsFunc(b.checks, func(k lang.Check) bool { return k.Run == c.Run && k.Report == c.Report }) {
 				continue
 			}

@@ -26,7 +26,7 @@ func (d *Draft) aimAt(names []string) (err error) {
 		case s.Kind == lang.CommandStep:
 			return fmt.Errorf("step %s runs a command, so it has no agent's contract to negotiate", s.Name)
 		case s.IsStandIn():
-			return fmt.Errorf("step %s is switched off, or not known until a result is; edit it by hand", s.Name)
+			return fmt.Errorf("step %s is switched off, or depends on a result; edit it by hand", s.Name)
 		case s.Range.File != d.Project.File:
 			return fmt.Errorf("step %s is in %s, and only %s is refined; edit it by hand", s.Name, s.Range.File, d.Project.File)
 		case s.Name != s.Block || !file.Has(stepPath(s.Block)):
@@ -197,7 +197,7 @@ func (e *editor) changeStep(was, now step) {
 	if len(needs) > 0 && e.Source(path, "needs") == "" { // its own will replace the default
 		needs = now.Needs
 	}
-	e.Append(path, "needs", refs("step", needs)...)
+	e.Append(path, "needs", needRefs(needs)...)
 
 	contract := path.In("contract", "")
 	for _, old := range was.Criteria {
