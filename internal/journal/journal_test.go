@@ -128,7 +128,7 @@ func TestUnreadableJournalsAreNotContinued(t *testing.T) {
 func TestUnfinishedIsTheNewestApply(t *testing.T) {
 	dir := t.TempDir()
 	// A run from the future: later ones must still sort after it.
-	if err := os.Mkdir(filepath.Join(dir, "29990101-000000.000"), 0o777); err != nil {
+	if err := os.Mkdir(filepath.Join(dir, "21990101-000000.000"), 0o777); err != nil {
 		t.Fatal(err)
 	}
 	w := create(t, dir, Options{}, started("apply"))
