@@ -84,11 +84,11 @@ func (v view) instance(d *declaration, name string, result *Result, implied []st
 	if more := slices.Concat(v.joined("needs"), v.ownEdges(d.steps)); len(more) > 0 {
 		s.Needs = union(implied, more)
 	}
-	if !v.anyResults {
+	if !v.anyResults && v.each == nil {
 		return s
 	}
 	unknown := false
-	v.block.walk(func(a *attribute) { unknown = unknown || !a.isType() && v.evaluate(a).unknown })
+	v.block.walk(func(a *attribute) { unknown = unknown || v.anyResults && !a.isType() && v.evaluate(a).unknown })
 	if unknown {
 		return v.standIn(d, name, Unknown)
 	}

@@ -146,7 +146,7 @@ type Step struct {
 	Once   bool
 
 	Result *Result    // nil unless it declares one
-	Given  []string   // what its agent gets from results outside the prompt, as lines of its intent
+	Given  []string   // what its agent gets from results or `each` outside the prompt, as lines of its intent
 	Found  *Set       // its block's instances, where for_each takes them from files or results
 	Awaits []string   // the steps whose results an Unknown step waits for
 	Hides  [][]string // a stand-in's hidden tests, as far as they are known

@@ -25,12 +25,15 @@ func (l *loader) isResult(ref hcl.Traversal) bool {
 	return d.step == nil || d.step.attr("for_each") != nil || field != "name" && field != "writes"
 }
 
-// given lists what an agent gets from results outside its prompt. A step with
-// a result may own no files, so what tells its instances apart counts too.
+// given lists what an agent gets from results outside its prompt. What tells
+// instances apart counts too where nothing else may, or one's work would pass for
+// another's: they have one prompt, or have a result and so may own no files.
 func (v view) given(d *declaration, s *Step) (lines []string) {
 	if s.Kind != AgentStep {
 		return nil
 	}
+	prompt := v.block.attr("prompt")
+	alike := s.Result != nil || prompt == nil || !prompt.usesEach
 	varies := func(expr hcl.Expression, eachCounts bool) bool {
 		return slices.ContainsFunc(expr.Variables(), func(ref hcl.Traversal) bool {
 			if ref.RootName() != "each" || v.each == nil {
@@ -42,17 +45,21 @@ func (v view) given(d *declaration, s *Step) (lines []string) {
 	if a := v.block.attr("writes"); a != nil && varies(a.syntax.Expr, false) {
 		lines = append(lines, fmt.Sprintf("writes %q", union(s.Writes, nil)))
 	}
-	if a := v.block.attr("context"); a != nil && varies(a.syntax.Expr, s.Result != nil) {
+	if a := v.block.attr("context"); a != nil && varies(a.syntax.Expr, alike) {
 		lines = append(lines, fmt.Sprintf("context %q", union(s.Context, nil)))
 	}
+	// A once step's intent has none of its files.
+	if a := v.block.attr("inputs"); a != nil && s.Once && alike && a.usesEach {
+		lines = append(lines, fmt.Sprintf("inputs %q", union(s.Inputs, nil)))
+	}
 	a := v.block.attr("env")
-	if a == nil || !varies(a.syntax.Expr, s.Result != nil) {
+	if a == nil || !varies(a.syntax.Expr, alike) {
 		return lines
 	}
 	steady := slices.Clone(s.SensitiveEnv)
 	pairs, _ := hcl.ExprMap(a.syntax.Expr)
 	for _, pair := range pairs {
-		if name, diagnostics := pair.Key.Value(nil); !diagnostics.HasErrors() && name.Type() == cty.String && !varies(pair.Value, s.Result != nil) {
+		if name, diagnostics := pair.Key.Value(nil); !diagnostics.HasErrors() && name.Type() == cty.String && !varies(pair.Value, alike) {
 			steady = append(steady, name.AsString())
 		}
 	}

@@ -100,8 +100,10 @@ func bind(graph *dag.Graph, lines []*lockfile.Record, keyer *keys.Keyer, tree *r
 	claim(func(c claimant) []*lockfile.Record { return byWordsAndGlobs[c.words+c.writes] },
 		func(c claimant, line *lockfile.Record) bool { return isRecorded(c) && !taken[line] })
 	claim(own, free)
-	claim(func(c claimant) []*lockfile.Record { return byWords[c.words] },
-		func(c claimant, line *lockfile.Record) bool { return c.step.Once && !taken[line] })
+	// With other globs and another key, it is another job in the same words.
+	claim(func(c claimant) []*lockfile.Record { return byWords[c.words] }, func(c claimant, line *lockfile.Record) bool {
+		return c.step.Once && !taken[line] && line.Step[len(blockOf(line.Step)):] == c.step.Name[len(c.step.Block):]
+	})
 
 	for _, line := range lines {
 		if !taken[line] && graph.Node(line.Step) == nil {

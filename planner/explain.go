@@ -117,7 +117,7 @@ func wordingOf(label string) wording {
 	case keys.Type:
 		return wording{"result_type_changed", "", "the type of its result changed"}
 	case keys.Given:
-		return wording{"result_changed", "", "what it gets from results changed"}
+		return wording{"result_changed", "", "what it gets from results or from for_each changed"}
 	case keys.Result:
 		return wording{"own_result_changed", "", "its result changed"}
 	case keys.Rubric:

@@ -70,6 +70,9 @@ func wordParts(step *lang.Step) []Part {
 	} else if step.Once {
 		parts = append(parts, Part{Label: Run, Digest: OfText(step.Run)})
 	}
+	if step.Once { // it is never verified again, so nothing else would notice another job
+		parts = append(parts, Part{Label: Env, Digest: envDigest(step.Env, step.SensitiveEnv)})
+	}
 	return append(parts, typePart(step), Part{Label: Given, Digest: ofLines(lines("given", step.Given)...)})
 }
 
