@@ -36,7 +36,7 @@ func killedCommands() map[string]killedCommand {
 			goOn: (*crashWorld).finishOnBranch,
 		},
 		"undo": {
-			args: []string{"undo"}, prepare: apply, sampled: regexp.MustCompile(`^rename .*/(deliveries/.*/[24]$|refs/)`),
+			args: []string{"undo"}, prepare: apply, sampled: regexp.MustCompile(`^rename .*/(deliveries/.*/[24]$|refs/|\.?undone\.json)`),
 			goOn: func(w *crashWorld) {
 				w.harness(0, "undo")
 				w.expectUntouched()

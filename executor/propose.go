@@ -40,8 +40,11 @@ func (b *build) retireOutput(c *candidate) error {
 	if !b.runsAgain() || !c.work.Proposed || !b.line.delivers() {
 		return nil
 	}
-	_, err := b.planner.Shelf.Bar(c.work.Commit.ID)
-	return err
+	tries, err := b.planner.Shelf.Tries(c.work.Commit.ID)
+	if err != nil {
+		return err
+	}
+	return b.planner.Shelf.Bar(tries)
 }
 
 // delivers reports whether what lands also reaches the user.

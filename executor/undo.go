@@ -90,8 +90,8 @@ func (r *run) isOffered(run *landings.Run, step string) bool {
 	return slices.ContainsFunc(workOf(run, step), r.planner.Shelf.Offers)
 }
 
-// takeBack writes its record last. Each part before that can be done twice, so
-// after a crash the same command finishes the job.
+// takeBack counts as done only once its record is. Each part before that can be
+// done twice, so after a crash the same command finishes the job.
 func (r *run) takeBack(ctx context.Context, run *landings.Run, list []landings.Landing, wholeRun bool) (*UndoResult, error) {
 	p := r.planner
 	undo := landings.Undo{Time: time.Now(), Branch: r.options.Branch, Lock: string(p.LockText)}
@@ -120,18 +120,29 @@ func (r *run) takeBack(ctx context.Context, run *landings.Run, list []landings.L
 		}
 		undo.Steps = append(undo.Steps, names...)
 	}
-	result, err := r.move(ctx, run, list, lock, backwards)
-	if err != nil {
-		return nil, err
-	}
-	for _, step := range result.Steps {
+	for _, step := range landedSteps(list) {
 		for _, id := range slices.DeleteFunc(workOf(run, step), func(id repo.Hash) bool { return !p.Shelf.Offers(id) }) {
-			names, err := p.Shelf.Bar(id)
+			names, err := p.Shelf.Tries(id)
 			if err != nil {
 				return nil, err
 			}
 			undo.Barred = append(undo.Barred, names...)
 		}
+	}
+	// A conflict must leave no note, which would be stale by the next try.
+	if _, err := r.carry(ctx, delivered, r.line.tip(), backwards); err != nil {
+		return nil, err
+	}
+	undo, err := run.BeginUndo(undo)
+	if err != nil {
+		return nil, err
+	}
+	result, err := r.move(ctx, run, list, lock, backwards)
+	if err == nil {
+		err = p.Shelf.Bar(undo.Barred)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return result, run.SetUndos(append(run.Undos, undo))
 }

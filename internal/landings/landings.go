@@ -35,6 +35,7 @@ type Run struct {
 	Undos    []Undo
 
 	dir    string
+	begun  *Undo
 	starts map[string]repo.Hash // by step, the line's first commit when it first started
 }
 

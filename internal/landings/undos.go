@@ -31,6 +31,7 @@ type Undo struct {
 type undosFile struct {
 	Version int    `json:"version"`
 	Undos   []Undo `json:"undos"`
+	Begun   *Undo  `json:"begun,omitempty"`
 }
 
 func (r *Run) undosPath() string { return filepath.Join(r.dir, r.ID, "undone.json") }
@@ -46,14 +47,28 @@ func (r *Run) readUndos() error {
 	if err := json.Unmarshal(data, &file); err != nil || file.Version != undosVersion {
 		return fmt.Errorf("%s is damaged, or from a newer harness; upgrade harness, or remove it", r.undosPath())
 	}
-	r.Undos = file.Undos
+	r.Undos, r.begun = file.Undos, file.Begun
 	return nil
 }
 
-// SetUndos replaces the list of what has been taken back.
+// BeginUndo notes what an undo is about to remove. If a crash cut the same one
+// short, it returns that one's note, since some of this is gone by now.
+func (r *Run) BeginUndo(undo Undo) (Undo, error) {
+	if b := r.begun; b != nil && b.Branch == undo.Branch && slices.Equal(b.Commits, undo.Commits) {
+		undo.Steps, undo.Lock, undo.Barred = b.Steps, b.Lock, slices.Concat(b.Barred, undo.Barred)
+	}
+	r.begun = &undo
+	return undo, r.writeUndos()
+}
+
+// SetUndos replaces the list of what has been taken back, and ends any that was begun.
 func (r *Run) SetUndos(undos []Undo) error {
-	data, _ := json.Marshal(undosFile{undosVersion, undos})
-	r.Undos = undos
+	r.Undos, r.begun = undos, nil
+	return r.writeUndos()
+}
+
+func (r *Run) writeUndos() error {
+	data, _ := json.Marshal(undosFile{undosVersion, r.Undos, r.begun})
 	return renameio.WriteFile(r.undosPath(), data, 0o666, renameio.WithTempDir(filepath.Dir(r.undosPath())))
 }
 

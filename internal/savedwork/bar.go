@@ -15,9 +15,9 @@ const barred = ".undone"
 
 func isBarred(ref string) bool { return strings.HasSuffix(ref, barred) }
 
-// Bar keeps work from being replayed, with the tries that led up to it: those
-// from the same files, and unfinished ones from the same lock. It returns what to give Unbar.
-func (s *Shelf) Bar(id repo.Hash) (names []string, err error) {
+// Tries names the work that is to be barred together: one piece and the tries that
+// led up to it, from the same files, or unfinished and from the same lock.
+func (s *Shelf) Tries(id repo.Hash) (names []string, err error) {
 	work, err := s.Read(id)
 	if err != nil {
 		return nil, err
@@ -36,38 +36,38 @@ func (s *Shelf) Bar(id repo.Hash) (names []string, err error) {
 		}
 		other, err := s.Read(ref.ID)
 		if err != nil {
-			return names, err
+			return nil, err
 		}
 		otherStart, err := s.store.ReadCommit(other.Commit.Parent)
-		if err == nil && (otherStart.Tree == start.Tree || !other.Finished && other.From == work.From && !other.Commit.Time.After(work.Commit.Time)) {
-			names, err = append(names, ref.Name), s.rename(ref, ref.Name+barred)
-		}
 		if err != nil {
-			return names, err
+			return nil, err
+		}
+		if otherStart.Tree == start.Tree || !other.Finished && other.From == work.From && !other.Commit.Time.After(work.Commit.Time) {
+			names = append(names, ref.Name)
 		}
 	}
 	return names, nil
 }
 
+// Bar keeps work from being replayed.
+func (s *Shelf) Bar(names []string) error { return s.rename(names, "", barred) }
+
 // Unbar lets work be replayed again, if it is still kept.
-func (s *Shelf) Unbar(names []string) error {
+func (s *Shelf) Unbar(names []string) error { return s.rename(names, barred, "") }
+
+func (s *Shelf) rename(names []string, oldSuffix, newSuffix string) error {
 	for _, name := range names {
-		refs, err := s.store.Refs(name + barred)
+		refs, err := s.store.Refs(name + oldSuffix)
 		if err == nil && len(refs) == 1 {
-			err = s.rename(refs[0], name)
+			if err = s.store.SetRef(name+newSuffix, refs[0].ID); err == nil {
+				err = s.store.DeleteRef(refs[0].Name)
+			}
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (s *Shelf) rename(ref repo.Ref, name string) error {
-	if err := s.store.SetRef(name, ref.ID); err != nil {
-		return err
-	}
-	return s.store.DeleteRef(ref.Name)
 }
 
 // Offers reports whether work is still kept, and not barred.
