@@ -142,6 +142,7 @@ func isolate(work string) (env []string, err error) {
 		"XDG_CACHE_HOME=" + filepath.Join(work, "cache"),
 		"PATH=" + filepath.Join(work, "bin") + string(filepath.ListSeparator) + rig.bin,
 		"GIT_CONFIG_NOSYSTEM=1",
+		"GORACE=atexit_sleep_ms=0", // or each command under the race detector takes a second
 		"GIT_CEILING_DIRECTORIES=" + work,
 		"GOTOOLCHAIN=local",
 		"GOPROXY=off",

@@ -78,7 +78,7 @@ func (s *server) start(t testing.TB) {
 	check(t, err)
 	defer log.Close()
 	s.process = exec.Command(testenv.Program(t, "temporal"), s.args...)
-	s.process.Env, s.process.Stdout, s.process.Stderr = []string{"HOME=" + s.dir}, log, log
+	s.process.Env, s.process.Stdout, s.process.Stderr = []string{"HOME=" + s.dir, "USER=test"}, log, log
 	check(t, s.process.Start())
 	defer func() {
 		if t.Failed() {
