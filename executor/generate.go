@@ -32,6 +32,9 @@ func (e *blockedError) Error() string { return "blocked: " + e.reason }
 func (b *build) generate(ctx context.Context) (c *candidate, crash *finding.Layer, err error) {
 	b.phase("preparing")
 	start := b.base.With(b.start)
+	if err := b.warnOfLinks(start); err != nil {
+		return nil, nil, err
+	}
 	if err := b.checkOut(ctx, start); err != nil {
 		return nil, nil, err
 	}

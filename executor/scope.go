@@ -5,6 +5,8 @@ import (
 
 	"harness.example/harness/internal/dag"
 	"harness.example/harness/internal/glob"
+	"harness.example/harness/internal/journal"
+	"harness.example/harness/internal/repo"
 	"harness.example/harness/internal/workspace"
 	"harness.example/harness/lang"
 	"harness.example/harness/verifiers"
@@ -42,6 +44,27 @@ func (t *task) rules() verifiers.Rules {
 			return t.project.IsSource(path) || t.planner.Graph.IsOwnFile(path) || anyMatch(protect, path) || snapshot.InSubmodule(path) || hidden != nil && hidden(path)
 		},
 	}
+}
+
+// warnOfLinks names the user's symlinks that a step is asked to write, and that
+// would take its writes out of the project.
+func (t *task) warnOfLinks(tree *repo.Tree) error {
+	var links []string
+	for path, file := range tree.Select(t.node.Writes) {
+		if file.Mode != repo.Symlink {
+			continue
+		}
+		if leaves, err := t.verifier.Leaves(tree, path); err != nil {
+			return err
+		} else if leaves {
+			links = append(links, path)
+		}
+	}
+	if len(links) > 0 && t.project.Settings.Sandbox.Mode != "strict" {
+		t.sayOnce(Event{Type: journal.Warning, Message: "Its writes cover symlinks that lead out of the project: " + some(links) +
+			". What is written through one is neither verified nor undone, and only a strict sandbox stops it."})
+	}
+	return nil
 }
 
 func anyMatch(sets []glob.Set, path string) bool {

@@ -149,6 +149,12 @@ func (v *Verifier) escapingLinks(base *repo.Tree, changes []repo.Change) (map[st
 	return escaping, nil
 }
 
+// Leaves reports whether a path of a tree leads out of the project.
+func (v *Verifier) Leaves(tree *repo.Tree, name string) (bool, error) {
+	leaves, _, err := v.follow(tree, name)
+	return leaves, err
+}
+
 // follow resolves a path as the kernel would, and returns the places that it
 // went through. A .git folder is no part of the project.
 func (v *Verifier) follow(tree *repo.Tree, name string) (leaves bool, via []string, err error) {
