@@ -73,9 +73,12 @@ func (t *task) build(ctx context.Context, broken *finding.Layer) (ending, error)
 	}
 	for {
 		t.attempt++
-		t.state.attempts++
 		t.emit(Event{Type: journal.AttemptStarted, Intent: t.decision.Intent})
+		t.called = false
 		c, err := b.try(ctx)
+		if err == nil || t.called || t.step.Kind == lang.CommandStep { // a spent budget may allow no call
+			t.state.attempts++
+		}
 		if blocked, ok := errors.AsType[*blockedError](err); ok {
 			t.emit(Event{Type: journal.AttemptFinished, Intent: t.decision.Intent, Status: journal.Stuck, Message: blocked.reason})
 			end := t.failure("its agent is blocked: " + blocked.reason)

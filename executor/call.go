@@ -146,6 +146,7 @@ func (t *task) callOnce(ctx context.Context, c call, reservation *budget.Reserva
 	prompted := started
 	prompted.Prompt = t.journal.Attach("prompt.md", []byte(c.prompt))
 	t.emit(prompted)
+	t.called = true
 	if err := t.journal.Err(); err != nil { // a call that is not in the journal would not count after a crash
 		return result, err
 	}

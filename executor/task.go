@@ -31,6 +31,7 @@ type task struct {
 	takenBack []repo.Change // from base, by --fresh
 	reasons   []planner.Reason
 	attempt   int  // 0 while no generator is involved
+	called    bool // an agent, in that attempt
 	repair    bool // it has passed before with this intent
 
 	began    time.Time
