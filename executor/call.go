@@ -35,6 +35,7 @@ type call struct {
 	schema   json.RawMessage
 	resume   *agent.Session
 	keptIn   string // if set, the file that gets a whole answer before the journal does
+	later    func(tidy func())
 }
 
 // call deals with every failure that is not the agent's own doing, so a Result
@@ -150,6 +151,14 @@ func (t *task) callOnce(ctx context.Context, c call, reservation *budget.Reserva
 	if err := t.journal.Err(); err != nil { // a call that is not in the journal would not count after a crash
 		return result, err
 	}
+	// Until its end is recorded, a crash would have the call paid for again.
+	var untidy []func()
+	c.later = func(tidy func()) { untidy = append(untidy, tidy) }
+	defer func() {
+		for _, tidy := range untidy {
+			tidy()
+		}
+	}()
 	timed, stop := t.timed(ctx)
 	result, err = c.checkout.callAgent(timed, c, started, t.watcher(started.Call, reservation))
 	if err == nil && result.Failure != nil {

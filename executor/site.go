@@ -98,7 +98,7 @@ func (l localCheckout) callAgent(ctx context.Context, c call, _ Event, watch age
 	t.sayBilling(c.agent, backends.Billing(c.agent, nil))
 	request := agent.Request{
 		Agent: c.agent, Role: c.role, Step: t.step.Name, Attempt: max(t.attempt, 1), Prompt: c.prompt, Schema: c.schema, Resume: c.resume,
-		Dir: l.Dir(), Scratch: l.Scratch(),
+		Dir: l.Dir(), Scratch: l.Scratch(), Later: c.later,
 	}
 	paths, variables := backends.Needs(c.agent, nil)
 	request.Env, request.Sandbox = l.ForAgent(c.env, paths, variables)

@@ -44,6 +44,8 @@ type Request struct {
 	Dir     string   // where the agent starts
 	Env     []string // its whole environment, before Agent.Env is added
 	Scratch string   // an empty folder outside Dir that the call may write
+	// Later, if set, is left the tidying of Scratch, so that the result can be kept first.
+	Later   func(tidy func())
 	Sandbox *proc.Sandbox
 }
 

@@ -95,7 +95,11 @@ func callInScratch(ctx context.Context, b backend, req agent.Request, watch agen
 	if req.Scratch, err = os.MkdirTemp(req.Scratch, "call-"); err != nil {
 		return result, err
 	}
-	defer os.RemoveAll(req.Scratch)
+	if remove := func() { os.RemoveAll(req.Scratch) }; req.Later != nil {
+		req.Later(remove)
+	} else {
+		defer remove()
+	}
 	if req.Sandbox != nil {
 		sandbox := *req.Sandbox
 		sandbox.Writable = append(slices.Clone(sandbox.Writable), req.Scratch)
