@@ -128,7 +128,8 @@ func TestUnreadableJournalsAreNotContinued(t *testing.T) {
 func TestUnfinishedIsTheNewestApply(t *testing.T) {
 	dir := t.TempDir()
 	// A run from the future: later ones must still sort after it.
-	if err := os.Mkdir(filepath.Join(dir, "21990101-000000.000"), 0o777); err != nil {
+	const future = "21990101-000000.000"
+	if err := os.Mkdir(filepath.Join(dir, future), 0o777); err != nil {
 		t.Fatal(err)
 	}
 	w := create(t, dir, Options{}, started("apply"))
@@ -144,7 +145,7 @@ func TestUnfinishedIsTheNewestApply(t *testing.T) {
 		{Event{Type: RunFinished, Status: Passed}, false},
 	} {
 		w.Emit(c.event)
-		if id, ok := Unfinished(dir); ok != c.open || ok && id != w.ID() || w.ID() < "2999" {
+		if id, ok := Unfinished(dir); ok != c.open || ok && id != w.ID() || w.ID() <= future {
 			t.Errorf("after %s %s: %q, %v", c.event.Type, c.event.Status, id, ok)
 		}
 	}
