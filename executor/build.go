@@ -28,6 +28,7 @@ type build struct {
 	failed              *finding.Layer // what it is told of
 	dropped             []string
 	unfinished          bool   // start is a generator's partial work
+	copied              string // the saved work that base already holds
 	setAside            string // a patch of work that no longer merges
 	otherSide           string // and of what it conflicts with
 	conflicted, hasTurn bool

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -28,7 +29,7 @@ func (b *build) isKept() bool { return !b.runsAgain() || b.step.Approve || b.opt
 
 func (b *build) newWork() savedwork.Work {
 	work := b.planner.NewWork(b.node, b.workIntent())
-	work.Extends, work.Agent, work.Proposed, work.Output = b.state.landed, b.author(), b.options.Propose, b.runsAgain()
+	work.Extends, work.Agent, work.Proposed, work.Output = cmp.Or(b.state.landed, b.copied), b.author(), b.options.Propose, b.runsAgain()
 	return work
 }
 

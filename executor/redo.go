@@ -135,7 +135,8 @@ func (b *build) startFresh(ctx context.Context) error {
 }
 
 // before is what the step's change is held against. After --fresh, its own
-// earlier tests and code are not there to be removed.
+// earlier tests and code are not there to be removed; nor is a copy of its
+// saved work there to hide what that did.
 func (t *task) before(base *repo.Tree) *repo.Tree {
 	return base.With(t.takenBack)
 }

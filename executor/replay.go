@@ -1,12 +1,14 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"harness.example/harness/internal/journal"
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/internal/savedwork"
+	"harness.example/harness/lang"
 )
 
 // replay tries the step's saved work before any generator is called. If that
@@ -32,6 +34,9 @@ func (b *build) replay(ctx context.Context) (landed bool, err error) {
 	if b.repair && (len(merged) == 0 && !b.isNewResult(work.Result) || len(conflicts) > 0) {
 		return false, nil
 	}
+	if err := b.takeBackCopies(ctx, work); err != nil {
+		return false, err
+	}
 	c, err := b.newCandidate(ctx, merged)
 	if err != nil {
 		return false, err
@@ -54,23 +59,64 @@ func (b *build) replay(ctx context.Context) (landed bool, err error) {
 	return err == nil && b.failed == nil, err
 }
 
-// savedChanges is what work did in the project, with any undelivered work that
-// it was made on top of.
-func (b *build) savedChanges(ctx context.Context, work *savedwork.Work) ([]repo.Change, error) {
+// takeBackCopies holds the build against the files without any saved work that
+// is already in them. Else a refused change would pass once its patch was
+// applied by hand, as nothing would seem to have been removed or broken.
+func (b *build) takeBackCopies(ctx context.Context, work *savedwork.Work) error {
+	if b.repair || b.state.told.fresh || b.step.Kind == lang.CommandStep {
+		return nil
+	}
+	store, rules, without := b.planner.Store, b.rules(), b.base
+	for work != nil {
+		changes, under, err := b.readWork(work)
+		if err != nil {
+			return err
+		}
+		changes = slices.DeleteFunc(changes, func(c repo.Change) bool { return !rules.Writable(c.Path) || rules.Protected(c.Path) })
+		missing, conflicts, err := store.Merge(ctx, changes, without)
+		if err != nil {
+			return err
+		}
+		if len(changes) > 0 && len(missing)+len(conflicts) == 0 {
+			for i, c := range changes {
+				changes[i].Old, changes[i].New = c.New, c.Old
+			}
+			back, _, err := store.Merge(ctx, changes, without)
+			if err != nil {
+				return err
+			}
+			without, b.copied = without.With(back), cmp.Or(b.copied, work.Commit.ID.String())
+		}
+		work = under
+	}
+	if b.takenBack = repo.Diff(b.base, without); len(b.takenBack) == 0 {
+		return nil
+	}
+	return store.Put(b.planner.Snapshot.Whole(without))
+}
+
+// readWork returns what work itself did in the project, and the work that it
+// was made on top of, if any.
+func (b *build) readWork(work *savedwork.Work) (changes []repo.Change, under *savedwork.Work, err error) {
 	snapshot := b.planner.Snapshot
-	changes, err := b.planner.Shelf.Changes(work, snapshot.Whole(b.base))
-	if err != nil {
-		return nil, err
+	if changes, err = b.planner.Shelf.Changes(work, snapshot.Whole(b.base)); err != nil {
+		return nil, nil, err
 	}
 	for i := range changes {
 		changes[i].Path = snapshot.Repo.FromProject(changes[i].Path)
 	}
-	if work.Extends == "" {
-		return changes, nil
+	if work.Extends != "" {
+		under, err = b.planner.Shelf.Read(repo.ParseHash(work.Extends))
 	}
-	under, err := b.planner.Shelf.Read(repo.ParseHash(work.Extends))
-	if err != nil {
-		return nil, err
+	return changes, under, err
+}
+
+// savedChanges is what work did in the project, with any undelivered work that
+// it was made on top of.
+func (b *build) savedChanges(ctx context.Context, work *savedwork.Work) ([]repo.Change, error) {
+	changes, under, err := b.readWork(work)
+	if under == nil || err != nil {
+		return changes, err
 	}
 	earlier, err := b.savedChanges(ctx, under)
 	if err != nil {

@@ -28,7 +28,7 @@ type task struct {
 	slot      *slot
 
 	base      *repo.Tree    // the tip that it works from
-	takenBack []repo.Change // from base, by --fresh
+	takenBack []repo.Change // the step's own work in base, which it is not held against
 	reasons   []planner.Reason
 	attempt   int  // 0 while no generator is involved
 	called    bool // an agent, in that attempt

@@ -57,6 +57,9 @@ func (p *proof) checks(ctx context.Context) (*finding.Layer, error) {
 
 func (p *proof) check(ctx context.Context, check lang.Check) (*outcome, error) {
 	allowed := p.failingOn(ctx, p.Base, p.Step, check)
+	if p.before().ID() != p.Base.ID() {
+		allowed = both(allowed, p.failingOn(ctx, p.before(), p.Step, check))
+	}
 	switch {
 	case p.Adopt:
 		allowed = allowAll

@@ -43,6 +43,17 @@ func (v *Verifier) failingOn(ctx context.Context, base *repo.Tree, step *lang.St
 	}
 }
 
+func both(a, b allowance) allowance {
+	return func(failures testreport.Report) ([]string, error) {
+		ids, err := a(failures)
+		if err != nil {
+			return nil, err
+		}
+		others, err := b(failures)
+		return failures.Only(ids).Only(others).IDs(), err
+	}
+}
+
 func allowNone(testreport.Report) ([]string, error) { return nil, nil }
 
 // settle runs a check until it passes or its retries are spent.
@@ -88,8 +99,7 @@ func read(r *run, check lang.Check, allowed allowance) (*outcome, error) {
 		if err != nil {
 			return nil, err
 		}
-		fresh := o.blamed.Without(ids)
-		o.blamed, o.tolerated = fresh, o.blamed.Without(fresh.IDs())
+		o.blamed, o.tolerated = o.blamed.Without(ids), o.blamed.Only(ids)
 	}
 	switch {
 	case len(o.blamed) > 0 && check.Report == "":

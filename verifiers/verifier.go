@@ -52,7 +52,8 @@ type Job struct {
 	// With equal trees, the files are verified as they are.
 	Base, Candidate *repo.Tree
 	// Before, if set, is Base without the step's earlier work. Tests that only
-	// that work had are not there to be removed, nor its code to pass new ones.
+	// that work had are not there to be removed, nor its code to pass new ones,
+	// nor its failures to be preexisting.
 	Before *repo.Tree
 	// Guards are the other steps that the change must not break.
 	Guards []*lang.Step
@@ -79,7 +80,9 @@ type Job struct {
 
 func (j Job) before() *repo.Tree { return cmp.Or(j.Before, j.Base) }
 
-func (j Job) changed() bool { return j.Base.ID() != j.Candidate.ID() }
+func (j Job) changed() bool {
+	return j.Base.ID() != j.Candidate.ID() || j.before().ID() != j.Candidate.ID()
+}
 
 // A Verdict is the layers that had something to look at, in the order that they ran.
 type Verdict struct {

@@ -29,7 +29,7 @@ type Work struct {
 	Report   string `json:"report,omitempty"` // what its generator said
 	Result   string `json:"result,omitempty"` // as its generator gave it, valid or not
 	// Extends is the step's earlier work that this was made on top of, while
-	// that had landed and was not yet delivered.
+	// that had landed and was not yet delivered, or was in the files unrecorded.
 	Extends  string `json:"extends,omitempty"`
 	Agent    string `json:"agent,omitempty"` // who made it
 	Proposed bool   `json:"proposed,omitempty"`

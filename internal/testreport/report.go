@@ -106,6 +106,9 @@ func (r Report) Without(ids []string) Report {
 	return rest
 }
 
+// Only returns one test for each of the ids that the report has.
+func (r Report) Only(ids []string) Report { return r.Without(r.Without(ids).IDs()) }
+
 // Read reads a report file in either format.
 func Read(r io.Reader) (Report, error) {
 	// Runners copy a test's colour codes into XML, which forbids them.
