@@ -1,8 +1,8 @@
 package executor
 
 import (
-	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -12,18 +12,14 @@ import (
 
 	"harness.example/harness/internal/agent"
 	"harness.example/harness/internal/journal"
-	"harness.example/harness/internal/repo"
 	"harness.example/harness/internal/tidy"
-	"harness.example/harness/lang"
 )
 
-// A hearing keeps an evaluator's answers from the moment that each is given
-// until the verdicts are recorded. If the run stops in between, the next
-// hearing of the same files reads them instead of paying for them.
-type hearing struct {
-	lead  *task
-	tasks []*task
-	dir   string // "" when nothing may be recorded
+// keptAnswers holds a series of answers from the moment that each is given
+// until what they decide is recorded. If the run stops in between, the next
+// series on the same subject reads them instead of paying for them.
+type keptAnswers struct {
+	dir   string // "" when nothing may be kept
 	asked int
 }
 
@@ -34,36 +30,36 @@ type keptAnswer struct {
 	HasTranscript bool     `json:"has_transcript,omitempty"`
 }
 
-func newHearing(tasks []*task, tree *repo.Tree) *hearing {
-	h := &hearing{lead: tasks[0], tasks: tasks}
-	if p := h.lead.planner; h.lead.command != "verify" {
-		sum := sha256.New()
-		for _, t := range tasks {
-			fmt.Fprintf(sum, "%q %s\n", t.step.Name, p.VerdictKey(t.node, tree))
-		}
-		h.dir = filepath.Join(p.Snapshot.Repo.ProjectDir(h.lead.project.File), tidy.AnswersFolder, fmt.Sprintf("%x", sum.Sum(nil)[:16]))
-	}
-	return h
+func (r *run) answersOn(subject string) keptAnswers {
+	return keptAnswers{dir: filepath.Join(r.planner.Snapshot.Repo.ProjectDir(r.project.File), tidy.AnswersFolder, fileNameFor(subject))}
 }
 
-func (h *hearing) ask(ctx context.Context, checkout seat, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error) {
-	c := h.lead.evaluatorCall(agent.Evaluator, stepsOf(h.tasks), checkout, env, prompt, schema)
-	if h.dir == "" {
-		return h.lead.call(ctx, c)
+func fileNameFor(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}
+
+// next returns the answer that was kept under a name at this point of the
+// series, or else has ask get one and keep it in a file.
+func (k *keptAnswers) next(name string, ask func(keptIn string) (agent.Result, error)) (result agent.Result, wasKept bool, err error) {
+	if k.dir == "" {
+		result, err = ask("")
+		return result, false, err
 	}
 	var kept keptAnswer
-	path := filepath.Join(h.dir, fmt.Sprintf("%d.json", h.asked))
+	path := filepath.Join(k.dir, fmt.Sprintf("%d%s.json", k.asked, name))
 	if data, _ := os.ReadFile(path); json.Unmarshal(data, &kept) == nil && kept.Version == 1 {
-		h.asked++
-		return agent.Result{Answer: kept.Answer, Commands: kept.Commands, HasTranscript: kept.HasTranscript}, nil
+		k.asked++
+		return agent.Result{Answer: kept.Answer, Commands: kept.Commands, HasTranscript: kept.HasTranscript}, true, nil
 	}
-	c.keptIn = path
-	result, err := h.lead.call(ctx, c)
-	if err == nil && result.Failure == nil {
-		h.asked++
+	if result, err = ask(path); err == nil && result.Failure == nil {
+		k.asked++
 	}
-	return result, err
+	return result, false, err
 }
+
+// forget has an answer that decided nothing asked for anew.
+func (k *keptAnswers) forget() error { return os.RemoveAll(k.dir) }
 
 func (r *run) keepAnswer(path string, result agent.Result) {
 	mask := journal.NewMasker(r.secrets)
@@ -75,15 +71,4 @@ func (r *run) keepAnswer(path string, result agent.Result) {
 	if dir := filepath.Dir(path); os.MkdirAll(dir, 0o777) == nil { // the answer in hand is good even if it cannot be kept
 		renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(dir))
 	}
-}
-
-// close forgets the answers, so that one which decided nothing is asked for anew.
-func (h *hearing) close() error { return os.RemoveAll(h.dir) }
-
-func stepsOf(tasks []*task) []*lang.Step {
-	steps := make([]*lang.Step, len(tasks))
-	for i, t := range tasks {
-		steps[i] = t.step
-	}
-	return steps
 }

@@ -91,7 +91,7 @@ func (b *build) review(ctx context.Context, c *candidate) (*journal.Amendment, e
 	}
 	b.slot.retake()
 	b.phase("judging")
-	proposal, err := b.site().review(ctx, c.tree, suspect.Name, h.criteria[suspect.Name], b.asker(agent.Reviewer, []*lang.Step{b.step}))
+	proposal, err := b.site().review(ctx, c.tree, suspect.Name, h.criteria[suspect.Name], b.asker(agent.Reviewer, []*lang.Step{b.step}, &keptAnswers{}))
 	if proposal == nil {
 		return nil, err
 	}

@@ -3,8 +3,10 @@ package executor
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sourcegraph/conc/pool"
@@ -50,8 +52,8 @@ func judgeTogether(ctx context.Context, tree *repo.Tree, tasks []*task, subjects
 		return nil, err
 	}
 	defer lead.holding(stepsOf(tasks)...)()
-	h := newHearing(tasks, tree)
-	verdicts, err := lead.site().judge(ctx, tree, subjects, h.ask)
+	answers := answersOnVerdicts(tasks, tree)
+	verdicts, err := lead.site().judge(ctx, tree, subjects, lead.asker(agent.Evaluator, stepsOf(tasks), &answers))
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +69,27 @@ func judgeTogether(ctx context.Context, tree *repo.Tree, tasks []*task, subjects
 			t.report(layer)
 		}
 	}
-	return verdicts, h.close()
+	return verdicts, answers.forget()
+}
+
+// answersOnVerdicts keeps nothing for `verify`, which records nothing.
+func answersOnVerdicts(tasks []*task, tree *repo.Tree) keptAnswers {
+	if tasks[0].command == "verify" {
+		return keptAnswers{}
+	}
+	var subject strings.Builder
+	for _, t := range tasks {
+		fmt.Fprintf(&subject, "%q %s\n", t.step.Name, t.planner.VerdictKey(t.node, tree))
+	}
+	return tasks[0].answersOn(subject.String())
+}
+
+func stepsOf(tasks []*task) []*lang.Step {
+	steps := make([]*lang.Step, len(tasks))
+	for i, t := range tasks {
+		steps[i] = t.step
+	}
+	return steps
 }
 
 func (t *task) evaluator() *lang.Agent {
@@ -77,19 +99,18 @@ func (t *task) evaluator() *lang.Agent {
 	return t.generator()
 }
 
-func (t *task) asker(role agent.Role, steps []*lang.Step) asking {
+func (t *task) asker(role agent.Role, steps []*lang.Step, answers *keptAnswers) asking {
 	return func(ctx context.Context, checkout seat, env map[string]string, prompt string, schema json.RawMessage) (agent.Result, error) {
-		return t.call(ctx, t.evaluatorCall(role, steps, checkout, env, prompt, schema))
+		merged := map[string]string{}
+		for _, step := range steps {
+			maps.Copy(merged, step.Env)
+		}
+		maps.Copy(merged, env)
+		result, _, err := answers.next("", func(keptIn string) (agent.Result, error) {
+			return t.call(ctx, call{agent: t.evaluator(), role: role, steps: steps, checkout: checkout, env: merged, prompt: prompt, schema: schema, keptIn: keptIn})
+		})
+		return result, err
 	}
-}
-
-func (t *task) evaluatorCall(role agent.Role, steps []*lang.Step, checkout seat, env map[string]string, prompt string, schema json.RawMessage) call {
-	merged := map[string]string{}
-	for _, step := range steps {
-		maps.Copy(merged, step.Env)
-	}
-	maps.Copy(merged, env)
-	return call{agent: t.evaluator(), role: role, steps: steps, checkout: checkout, env: merged, prompt: prompt, schema: schema}
 }
 
 // verdictCanWait reports whether a step's verdict is merely stale. One that has

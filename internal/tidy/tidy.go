@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// AnswersFolder, in a project's folder, holds answers that await a verdict.
+	// AnswersFolder, in a project's folder, holds answers that await a verdict or the end of a draft.
 	AnswersFolder = "answers"
 	// ReplacedRefs hold the snapshots of edits that a delivery replaced.
 	ReplacedRefs = "replaced"
