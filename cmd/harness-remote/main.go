@@ -10,10 +10,10 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"harness.example/harness/internal/proc"
 	"harness.example/harness/internal/release"
 	"harness.example/harness/internal/remote/order"
 	"harness.example/harness/internal/remote/temporal"
@@ -23,7 +23,7 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), proc.StopSignals()...)
 	context.AfterFunc(ctx, stop) // a second signal ends it at once
 	root := &cobra.Command{
 		Use: "harness-remote", Short: "Run the steps of `harness apply --remote` on this machine",

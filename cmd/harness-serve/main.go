@@ -13,6 +13,7 @@ import (
 	"harness.example/harness/internal/handoff"
 	"harness.example/harness/internal/lsp"
 	"harness.example/harness/internal/mcpserver"
+	"harness.example/harness/internal/proc"
 )
 
 func main() {
@@ -21,7 +22,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "harness-serve:", err)
 		os.Exit(2)
 	}
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, _ := signal.NotifyContext(context.Background(), proc.StopSignals()...)
 	// Caught, so that a client that has gone leaves time to stop what was started for it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	switch request.Protocol {

@@ -266,6 +266,16 @@ func TestAWorkerThatIsShutDownHandsItsWorkOn(t *testing.T) {
 	w.isClean()
 }
 
+func TestAWorkerUnderNohupOutlivesItsTerminal(t *testing.T) {
+	w := newWorld(t, oneStep)
+	worker := w.start("w1", w.command("w1", "nohup", filepath.Join(bin, "harness-remote"), "worker", "--remote", w.server.address))
+	w.await("w1.err", "waiting for work")
+	worker.signal(syscall.SIGHUP)
+	w.let("1")
+	w.apply().finish(0)
+	w.has("repo/out.txt", "call 1\nend\n")
+}
+
 func TestAMonitorReadsARemoteCommandAsItRuns(t *testing.T) {
 	w := newWorld(t, `
 -- repo/Harnessfile --

@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"harness.example/harness/internal/proc"
 )
 
 // A shell or a supervisor often sends one signal twice. Only a later one is a
@@ -17,10 +19,7 @@ const repeatGrace = time.Second
 func contextOfSignals() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
+	signal.Notify(signals, proc.StopSignals()...)
 	// Caught, so that writing to a closed pipe only fails. Ignoring the signal
 	// would do that too, but every child would inherit it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
