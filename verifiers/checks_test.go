@@ -125,6 +125,23 @@ func TestARedTestCannotBeEvaded(t *testing.T) {
 	expect(t, prove(files{"excluded": "red", "tests/hook": "pass"}), "s.red gone")
 }
 
+func TestARedSubtestCannotBeEvaded(t *testing.T) {
+	const run = "go test -vet=off -json ./..."
+	const test = `package p
+import "testing"
+func TestRows(t *testing.T) {
+	for name, ok := range map[string]bool{"good": true, "no rate": false} {
+		t.Run(name, func(t *testing.T) { if !ok { t.Fail() } })
+	}
+}`
+	f := newFixture(t, files{"go.mod": "module p\ngo 1.22\n", "p_test.go": test, "run.sh": run})
+	prove := func(change files) Verdict {
+		return f.prove(Job{Step: stepWith(lang.Check{Run: "sh run.sh", Report: goTestJSON}), Candidate: f.with(change)})
+	}
+	expect(t, prove(files{"run.sh": run + " -skip TestRows/no_rate"}), "p.TestRows/no_rate gone")
+	expect(t, prove(files{"p_test.go": strings.NewReplacer("false", "true", "TestRows", "TestRates").Replace(test)}))
+}
+
 func TestFailFirstWithGo(t *testing.T) {
 	const code = "package p\n\nfunc Abs(n int) int { return %s }\n"
 	const test = "package p\n\nimport \"testing\"\n\nfunc TestAbs(t *testing.T) {\n\tif Abs(%d) != 2 {\n\t\tt.Fatal(\"wrong\")\n\t}\n}\n"

@@ -1,11 +1,13 @@
 package verifiers
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"harness.example/harness/internal/repo"
 	"harness.example/harness/internal/shortcuts"
@@ -26,7 +28,7 @@ func (p *proof) findLostTests(ctx context.Context, o *outcome) error {
 		}
 		lost = testreport.Lost(before.tests, o.tests, removed)
 	}
-	evaded, err := p.stillWritten(testreport.Evaded(before.tests, o.tests))
+	evaded, err := p.stillWritten(testreport.Evaded(before.tests, o.tests), o.tests)
 	if err != nil {
 		return err
 	}
@@ -41,25 +43,19 @@ func (p *proof) findLostTests(ctx context.Context, o *outcome) error {
 
 // stillWritten drops the Gone tests that no test file names. They were never
 // tests, or were renamed, or are for the shortcuts layer to find deleted.
-func (p *proof) stillWritten(tests testreport.Report) (testreport.Report, error) {
-	var written testreport.Report
-	var sought []string
+func (p *proof) stillWritten(tests, reported testreport.Report) (testreport.Report, error) {
+	var written, gone testreport.Report
 	for _, t := range tests {
 		if t.State != testreport.Gone {
 			written = append(written, t)
-		} else if len(sought) < maxListed {
-			sought = append(sought, regexp.QuoteMeta(t.Name))
+		} else if len(gone) < maxListed {
+			gone = append(gone, t)
 		}
 	}
-	if len(sought) == 0 {
+	if len(gone) == 0 {
 		return written, nil
 	}
-	// A name counts where it is declared or quoted, not where a comment mentions it.
-	pattern, err := regexp.Compile(`(?:(?:func|def|fn|void) +|["'` + "`" + `])(` + strings.Join(sought, "|") + `)[("'` + "`]")
-	if err != nil {
-		return written, nil // names too long to be written anywhere
-	}
-	found := map[string]bool{}
+	quoted, declared := map[string]bool{}, map[string]bool{}
 	for path, file := range p.Candidate.All() {
 		if !shortcuts.IsTest(path) {
 			continue
@@ -68,17 +64,39 @@ func (p *proof) stillWritten(tests testreport.Report) (testreport.Report, error)
 		if err != nil {
 			return nil, err
 		}
-		for _, match := range pattern.FindAllSubmatch(data, -1) {
-			found[string(match[1])] = true
+		for _, match := range declaration().FindAllSubmatch(data, -1) {
+			declared[string(bytes.Join(match[1:], nil))] = true
+		}
+		for _, t := range gone {
+			quoted[t.Name] = quoted[t.Name] || quotes(data, t.Name)
+			// A Go subtest is a row of a table, and its name has _ for each space.
+			if row := t.Name[strings.LastIndexByte(t.Name, '/')+1:]; row != t.Name && strings.HasSuffix(path, ".go") {
+				declared[row] = declared[row] || quotes(data, row) || quotes(data, strings.ReplaceAll(row, "_", " "))
+			}
 		}
 	}
-	for _, t := range tests {
-		if t.State == testreport.Gone && found[t.Name] {
+	// A part of a name may be that of a test that does run, as when a group is renamed.
+	running := map[string]bool{}
+	for _, t := range reported {
+		for _, title := range t.Titles() {
+			running[title] = true
+		}
+	}
+	for _, t := range gone {
+		if quoted[t.Name] || declared[t.Name] || slices.ContainsFunc(t.Titles(), func(title string) bool { return declared[title] && !running[title] }) {
 			written = append(written, t)
 		}
 	}
 	return written, nil
 }
+
+func quotes(source []byte, text string) bool {
+	return slices.ContainsFunc([]string{`"`, `'`, "`"}, func(mark string) bool { return bytes.Contains(source, []byte(mark+text+mark)) })
+}
+
+var declaration = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(?:func|def|fn|void) +([\pL\d_]+)\(|\b(?:it|test)(?:\.\w+)*\(\s*(?:"(.*?)"|'(.*?)'|\x60(.*?)\x60)`)
+})
 
 // loses reports whether a shortcut rule, when allowed, may leave a test in that state.
 func loses(rule string, state testreport.State) bool {

@@ -21,6 +21,10 @@ const (
 	outputTail     = 18 << 10
 	defaultTimeout = 10 * time.Minute
 	goTestJSON     = "go-test-json"
+
+	// Without this, Jest's report leaves out a file that does not load, and a
+	// preexisting failure would account for the exit status.
+	jestSuiteErrors = "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS"
 )
 
 // A run is what happened when a command ran on a tree. Runs are shared between
@@ -97,6 +101,9 @@ func (v *Verifier) execute(ctx context.Context, tree *repo.Tree, step *lang.Step
 	env, err := withResult(services.Env(step.Env), checkout, step)
 	if err != nil {
 		return nil, err
+	}
+	if check.Report != "" && env[jestSuiteErrors] == "" {
+		env[jestSuiteErrors] = "true"
 	}
 	spec := checkout.Shell(check.Run, env)
 	spec.Stdout, spec.Stderr = output, output

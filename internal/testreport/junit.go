@@ -73,6 +73,9 @@ func readJUnit(r io.Reader) (Report, error) {
 					return nil, errTooMany
 				}
 				test := c.test(suites)
+				if n := len(report); n > 0 && test.Name == "" && report[n-1].ID() == test.ID() { // Jest says it twice
+					continue
+				}
 				if text += len(test.Message); text > maxText {
 					test.Message = ""
 				}
@@ -83,10 +86,12 @@ func readJUnit(r io.Reader) (Report, error) {
 }
 
 func (c junitCase) test(suites []string) Test {
-	test := Test{Suite: c.Class, Name: cmp.Or(c.Name, "(unnamed)"), State: Passed}
-	// Node's runner gives every case the class "test", and nests its suites.
-	if c.Class == "" || c.Class == "test" {
+	test := Test{Suite: c.Class, Name: cmp.Or(strings.TrimSpace(c.Name), "(unnamed)"), State: Passed}
+	switch {
+	case c.Class == "" || c.Class == "test": // Node's runner gives every case this class, and nests its suites
 		test.Suite = strings.Join(suites, ".")
+	case strings.HasSuffix(" "+c.Name, " "+c.Class): // Jest and Mocha only repeat the name
+		test.Suite = ""
 	}
 	switch failures := append(c.Failures, c.Errors...); {
 	case len(c.Skipped) > 0 && len(failures) == 0:
@@ -95,6 +100,10 @@ func (c junitCase) test(suites []string) Test {
 		test.State, test.Message = Failed, failures[0].String()
 	case c.Status == "notrun" || c.Status == "disabled":
 		test.State = Skipped
+	}
+	// A file or class that does not load is reported as a case named after it.
+	if n := len(suites); test.State == Failed && n > 0 && strings.Contains(suites[n-1], ".") && strings.HasSuffix("."+suites[n-1], "."+c.Name) {
+		test.Suite, test.Name = suites[n-1], ""
 	}
 	return test
 }

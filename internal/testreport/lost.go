@@ -89,6 +89,22 @@ func table(t Test) string {
 	return t.ID()
 }
 
+// Titles are the ways that a test's source may name it. Runners add its groups
+// in front, and its parameters behind.
+func (t Test) Titles() []string {
+	name := t.Name
+	if i := strings.IndexAny(name, "[("); i > 0 && !strings.Contains(name[:i], " ") {
+		name = name[:i]
+	}
+	titles := []string{name}
+	for i := range len(name) - 1 {
+		if name[i] == ' ' || name[i] == '/' || strings.HasSuffix(name[:i+1], "::") {
+			titles = append(titles, name[i+1:])
+		}
+	}
+	return titles
+}
+
 func renameOf(old Test, removed map[string]bool) func(Test) bool {
 	oldWords, rewritten := words(old.Name), true
 	for word := range oldWords {
@@ -118,8 +134,8 @@ func words(text string) map[string]bool {
 }
 
 // Evaded returns the tests that failed before and are now Skipped or Gone. Some
-// that are Gone were never tests: runners also report a file that does not load,
-// or a hook that throws, as a failing case.
+// that are Gone were never tests: runners also report a hook that throws as a
+// failing case.
 func Evaded(before, after Report) Report {
 	ran, skipped := map[string]bool{}, map[string]bool{}
 	for _, t := range after {
@@ -129,7 +145,7 @@ func Evaded(before, after Report) Report {
 			ran[t.ID()] = true
 		}
 	}
-	missing := slices.DeleteFunc(before.Failures(), func(t Test) bool { return ran[t.ID()] || strings.HasSuffix(t.Suite, t.Name) })
+	missing := slices.DeleteFunc(before.Failures(), func(t Test) bool { return ran[t.ID()] || t.Name == "" })
 	added := slices.DeleteFunc(after.Without(before.IDs()), func(t Test) bool { return t.State == Skipped })
 	missing, _ = pair(missing, added, bareName)
 	for i, t := range missing {

@@ -139,6 +139,23 @@ func TestJUnitAsUsersSaveIt(t *testing.T) {
 	}
 }
 
+func TestAClassThatDoesNotLoadIsNoTest(t *testing.T) {
+	report, _ := Read(strings.NewReader(`<testsuite name="com.x.ATest"><testcase classname="com.x.ATest" name="ATest"><error/></testcase></testsuite>`))
+	expect(t, report, "com.x.ATest failed")
+	expect(t, Evaded(report, nil))
+}
+
+func TestTitles(t *testing.T) {
+	for name, want := range map[string]string{
+		"test_tax[1 2]": "test_tax", "tax(int)[1]": "tax", "tests::tax": "tests::tax|tax", "TestTax/no_rate": "TestTax/no_rate|no_rate",
+		"cart adds (all)": "cart adds (all)|adds (all)|(all)",
+	} {
+		if got := strings.Join(Test{Name: name}.Titles(), "|"); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
+
 func TestWhatIsNoReport(t *testing.T) {
 	for _, text := range []string{"", "ok\n", `{"name": "x"}`, "<project><testsuite/></project>", "<"} {
 		if _, err := Read(strings.NewReader(text)); !errors.Is(err, ErrNotReport) {
@@ -205,7 +222,7 @@ func TestLost(t *testing.T) {
 }
 
 func TestEvaded(t *testing.T) {
-	before := parse("!p:Fixed,!p:Red,!p:Skips,!p:Vanishes,!p:Moves,!unbuilt:,!com.x.ATest:ATest,p:Green,q:Vanishes")
+	before := parse("!p:Fixed,!p:Red,!p:Skips,!p:Vanishes,!p:Moves,!unbuilt:,p:Green,q:Vanishes")
 	after := parse("p:Fixed,!p:Red,-p:Skips,q:Moves,q:Vanishes")
 	expect(t, Evaded(before, after), "p.Skips skipped", "p.Vanishes gone")
 }
