@@ -17,10 +17,10 @@ func (t *task) rules() verifiers.Rules {
 	writes, others := n.Writes.Resolve(t.base.Has), t.planner.AlsoWritable(n, t.decision)
 	shares := n.Shares.Resolve(t.base.Has)
 	protect := append([]glob.Set{n.Protect.Resolve(t.base.Has)}, n.Hidden...)
+	hidden := func(string) bool { return false }
 	if t.step.Kind != lang.CommandStep {
-		protect = append(protect, n.Inputs.Resolve(t.base.Has))
+		protect, hidden = append(protect, n.Inputs.Resolve(t.base.Has)), t.verifier.HiddenFrom(t.step)
 	}
-	hidden := t.hiddenTests()
 	return verifiers.Rules{
 		Writes: slices.Concat(t.step.Writes, t.step.Shares),
 		Writable: func(path string) bool {
@@ -41,7 +41,7 @@ func (t *task) rules() verifiers.Rules {
 			if workspace.Outside(path) {
 				return false
 			}
-			return t.project.IsSource(path) || t.planner.Graph.IsOwnFile(path) || anyMatch(protect, path) || snapshot.InSubmodule(path) || hidden != nil && hidden(path)
+			return t.project.IsSource(path) || t.planner.Graph.IsOwnFile(path) || anyMatch(protect, path) || snapshot.InSubmodule(path) || hidden(path)
 		},
 	}
 }
@@ -71,39 +71,12 @@ func anyMatch(sets []glob.Set, path string) bool {
 	return slices.ContainsFunc(sets, func(set glob.Set) bool { return set.Match(path) })
 }
 
-// hiddenTests accepts every step's hidden tests, since any agent could copy
-// them to where the next would look. A step that is to write them for a step
-// downstream may see those. It is nil when there are none.
-func (t *task) hiddenTests() func(path string) bool {
-	if t.step.Kind == lang.CommandStep {
-		return nil
-	}
-	var always, unlessOwn []glob.Set
-	for _, m := range t.planner.Graph.Hiding {
-		if slices.Contains(dag.Upstream(m), t.node) && !slices.Contains(t.step.Writes, "**") {
-			unlessOwn = append(unlessOwn, m.Hidden...)
-		} else {
-			always = append(always, m.Hidden...)
-		}
-	}
-	if len(always)+len(unlessOwn) == 0 {
-		return nil
-	}
-	return func(path string) bool {
-		return anyMatch(always, path) || anyMatch(unlessOwn, path) && !t.node.Writes.Match(path)
-	}
-}
-
 // view is what the step's generator is not to see.
 func (t *task) view() workspace.Options {
-	hidden := t.hiddenTests()
-	if len(t.step.Reads) == 0 || t.step.Kind == lang.CommandStep {
-		return workspace.Options{Hide: hidden}
+	if t.step.Kind == lang.CommandStep {
+		return workspace.Options{}
 	}
-	readable := []glob.Set{glob.New(t.step.Reads), glob.New(t.step.Context), t.node.Writes, t.node.Shares, t.node.Inputs}
-	return workspace.Options{OnlyProject: true, Hide: func(path string) bool {
-		return !anyMatch(readable, path) || hidden != nil && hidden(path)
-	}}
+	return t.verifier.Withheld(t.step)
 }
 
 func (t *task) mayChangeFilesOf(other *dag.Node) bool {

@@ -44,8 +44,13 @@ func hiddenBy(step *lang.Step) (sets []glob.Set) {
 	return sets
 }
 
-// hiddenIn returns what the generators of steps may not read. As in their
-// checkouts, that is the hidden tests of the whole project.
+// HiddenFrom returns what tells the hidden tests that a step's agents may not read.
+func (v *Verifier) HiddenFrom(step *lang.Step) func(path string) bool {
+	return v.hiddenIn(nil, []*lang.Step{step}).match
+}
+
+// hiddenIn covers every step's hidden tests, since any agent could copy them to
+// where the next would look. One that is to write them for a step downstream may see those.
 func (v *Verifier) hiddenIn(tree *repo.Tree, steps []*lang.Step) *hiddenTests {
 	h := &hiddenTests{}
 	for _, hider := range v.hiders() {

@@ -51,20 +51,31 @@ type view struct {
 	original map[string]string // inert name to real name
 }
 
-func newView(tree *repo.Tree, steps []*lang.Step, hidden *hiddenTests) *view {
-	w := &view{original: map[string]string{}}
+// Withheld says what a checkout for a step's agents leaves out.
+func (v *Verifier) Withheld(step *lang.Step) workspace.Options {
+	steps := []*lang.Step{step}
+	return withheld(steps, v.hiddenIn(nil, steps))
+}
+
+func withheld(steps []*lang.Step, hidden *hiddenTests) workspace.Options {
 	var readable []glob.Set
 	if !slices.ContainsFunc(steps, func(s *lang.Step) bool { return len(s.Reads) == 0 }) {
 		for _, s := range steps {
 			readable = append(readable, glob.New(s.Reads), glob.New(s.Writes), glob.New(s.Shares), glob.New(s.Inputs), glob.New(s.Context))
 		}
 	}
-	if len(readable)+len(hidden.sets) > 0 {
-		w.options.OnlyProject = readable != nil
-		w.options.Hide = func(path string) bool {
-			path = cmp.Or(w.original[path], path)
-			return hidden.match(path) || readable != nil && !matchesAny(readable, path)
-		}
+	if len(readable)+len(hidden.sets) == 0 {
+		return workspace.Options{}
+	}
+	return workspace.Options{OnlyProject: readable != nil, Hide: func(path string) bool {
+		return hidden.match(path) || readable != nil && !matchesAny(readable, path)
+	}}
+}
+
+func newView(tree *repo.Tree, steps []*lang.Step, hidden *hiddenTests) *view {
+	w := &view{options: withheld(steps, hidden), original: map[string]string{}}
+	if hide := w.options.Hide; hide != nil {
+		w.options.Hide = func(path string) bool { return hide(cmp.Or(w.original[path], path)) }
 	}
 	w.visible = w.restrict(tree)
 	var removals, additions []repo.Change

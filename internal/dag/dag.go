@@ -13,7 +13,6 @@ import (
 type Graph struct {
 	Project *lang.Project
 	Nodes   []*Node
-	Hiding  []*Node // those with hidden tests
 	byName  map[string]*Node
 }
 
@@ -44,9 +43,6 @@ func New(project *lang.Project) *Graph {
 		}
 		for _, tests := range step.HiddenTests() {
 			n.Hidden = append(n.Hidden, glob.New(tests))
-		}
-		if len(n.Hidden) > 0 {
-			g.Hiding = append(g.Hiding, n)
 		}
 		for _, name := range step.Needs {
 			need := g.byName[name]
