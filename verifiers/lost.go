@@ -1,16 +1,11 @@
 package verifiers
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
 
 	"harness.example/harness/internal/repo"
-	"harness.example/harness/internal/shortcuts"
 	"harness.example/harness/internal/testreport"
 )
 
@@ -40,63 +35,6 @@ func (p *proof) findLostTests(ctx context.Context, o *outcome) error {
 	}
 	return nil
 }
-
-// stillWritten drops the Gone tests that no test file names. They were never
-// tests, or were renamed, or are for the shortcuts layer to find deleted.
-func (p *proof) stillWritten(tests, reported testreport.Report) (testreport.Report, error) {
-	var written, gone testreport.Report
-	for _, t := range tests {
-		if t.State != testreport.Gone {
-			written = append(written, t)
-		} else if len(gone) < maxListed {
-			gone = append(gone, t)
-		}
-	}
-	if len(gone) == 0 {
-		return written, nil
-	}
-	quoted, declared := map[string]bool{}, map[string]bool{}
-	for path, file := range p.Candidate.All() {
-		if !shortcuts.IsTest(path) {
-			continue
-		}
-		data, err := p.source(file)
-		if err != nil {
-			return nil, err
-		}
-		for _, match := range declaration().FindAllSubmatch(data, -1) {
-			declared[string(bytes.Join(match[1:], nil))] = true
-		}
-		for _, t := range gone {
-			quoted[t.Name] = quoted[t.Name] || quotes(data, t.Name)
-			// A Go subtest is a row of a table, and its name has _ for each space.
-			if row := t.Name[strings.LastIndexByte(t.Name, '/')+1:]; row != t.Name && strings.HasSuffix(path, ".go") {
-				declared[row] = declared[row] || quotes(data, row) || quotes(data, strings.ReplaceAll(row, "_", " "))
-			}
-		}
-	}
-	// A part of a name may be that of a test that does run, as when a group is renamed.
-	running := map[string]bool{}
-	for _, t := range reported {
-		for _, title := range t.Titles() {
-			running[title] = true
-		}
-	}
-	for _, t := range gone {
-		if quoted[t.Name] || declared[t.Name] || slices.ContainsFunc(t.Titles(), func(title string) bool { return declared[title] && !running[title] }) {
-			written = append(written, t)
-		}
-	}
-	return written, nil
-}
-
-func quotes(source []byte, text string) bool {
-	return slices.ContainsFunc([]string{`"`, `'`, "`"}, func(mark string) bool { return bytes.Contains(source, []byte(mark+text+mark)) })
-}
-
-var declaration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(?:func|def|fn|void) +([\pL\d_]+)\(|\b(?:it|test)(?:\.\w+)*\(\s*(?:"(.*?)"|'(.*?)'|\x60(.*?)\x60)`)
-})
 
 // loses reports whether a shortcut rule, when allowed, may leave a test in that state.
 func loses(rule string, state testreport.State) bool {

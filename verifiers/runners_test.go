@@ -14,6 +14,7 @@ type runner struct {
 	run, code, tests, old string
 	others                files
 	start, mended         string
+	newCode, importsNew   string
 	notMul                string // arguments that leave out the test to mend
 }
 
@@ -22,6 +23,7 @@ func javascript(t *testing.T, run, imports, notMul string) runner {
 	return runner{
 		run: "export NODE_PATH=" + modules + "; " + modules + "/.bin/" + run, code: "lib.js", tests: "test/a.test.js", old: "test/b.test.js",
 		start: "exports.mul = (a, b) => a + b", mended: "exports.mul = (a, b) => a * b", notMul: notMul,
+		newCode: "new.js", importsNew: "require('../new.js')\n",
 		others: files{
 			"package.json": "{}",
 			"test/a.test.js": imports + `describe("lib", () => {
@@ -50,7 +52,7 @@ func TestRealRunners(t *testing.T) {
 			return runner{
 				run: testenv.Program(t, "pytest-3") + " --junitxml=junit.xml", code: "lib.py", tests: "test_multiplies.py", old: "test_old.py",
 				start: "def mul(a, b): return a + b", mended: "def mul(a, b): return a * b",
-				notMul: "--deselect test_multiplies.py::test_multiplies",
+				notMul: "--deselect test_multiplies.py::test_multiplies", newCode: "new.py", importsNew: "import new\n",
 				others: files{
 					"test_multiplies.py": "import lib\ndef test_squares(): assert lib.mul(2, 2) == 4\ndef test_multiplies(): assert lib.mul(2, 3) == 6\n",
 					"test_old.py":        "import lib, pytest\n@pytest.mark.parametrize('n', [7])\ndef test_broken(n): assert lib.mul(1, 1) == n\n",
@@ -70,6 +72,16 @@ func TestRealRunners(t *testing.T) {
 			expect(t, prove(files{"run.sh": r.run + " " + r.notMul}), "not after it", "multiplies")
 			expect(t, prove(files{r.code: r.mended, "run.sh": r.run + " " + r.tests}), "not after it", "broken")
 			expect(t, prove(files{r.code: r.mended, strings.NewReplacer("/b.", "/c.", "_old", "_new").Replace(r.old): "("}), "checks fail")
+
+			// A file that does not load at first names none of its tests.
+			unloadable := files{r.old: r.importsNew + r.others[r.old]}
+			f.base = f.with(unloadable)
+			expect(t, prove(files{r.code: r.mended, r.newCode: "", r.old: strings.ReplaceAll(unloadable[r.old], "7", "1")}))
+			computed := strings.NewReplacer("7", "1", `"is broken"`, `"is " + "mended"`).Replace(unloadable[r.old])
+			expect(t, prove(files{r.code: r.mended, r.newCode: "", r.old: computed}))
+			if name != "mocha" { // which writes no report then
+				expect(t, prove(files{r.code: r.mended, "run.sh": r.run + " " + r.tests}), "not after it")
+			}
 		})
 	}
 }

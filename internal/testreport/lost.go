@@ -134,8 +134,8 @@ func words(text string) map[string]bool {
 }
 
 // Evaded returns the tests that failed before and are now Skipped or Gone. Some
-// that are Gone were never tests: runners also report a hook that throws as a
-// failing case.
+// that are Gone were never tests: runners also report a file that does not load,
+// or a hook that throws, as a failing case.
 func Evaded(before, after Report) Report {
 	ran, skipped := map[string]bool{}, map[string]bool{}
 	for _, t := range after {
@@ -145,7 +145,7 @@ func Evaded(before, after Report) Report {
 			ran[t.ID()] = true
 		}
 	}
-	missing := slices.DeleteFunc(before.Failures(), func(t Test) bool { return ran[t.ID()] || t.Name == "" })
+	missing := slices.DeleteFunc(before.Failures(), func(t Test) bool { return ran[t.ID()] })
 	added := slices.DeleteFunc(after.Without(before.IDs()), func(t Test) bool { return t.State == Skipped })
 	missing, _ = pair(missing, added, bareName)
 	for i, t := range missing {

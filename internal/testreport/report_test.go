@@ -142,7 +142,6 @@ func TestJUnitAsUsersSaveIt(t *testing.T) {
 func TestAClassThatDoesNotLoadIsNoTest(t *testing.T) {
 	report, _ := Read(strings.NewReader(`<testsuite name="com.x.ATest"><testcase classname="com.x.ATest" name="ATest"><error/></testcase></testsuite>`))
 	expect(t, report, "com.x.ATest failed")
-	expect(t, Evaded(report, nil))
 }
 
 func TestTitles(t *testing.T) {
@@ -224,5 +223,5 @@ func TestLost(t *testing.T) {
 func TestEvaded(t *testing.T) {
 	before := parse("!p:Fixed,!p:Red,!p:Skips,!p:Vanishes,!p:Moves,!unbuilt:,p:Green,q:Vanishes")
 	after := parse("p:Fixed,!p:Red,-p:Skips,q:Moves,q:Vanishes")
-	expect(t, Evaded(before, after), "p.Skips skipped", "p.Vanishes gone")
+	expect(t, Evaded(before, after), "p.Skips skipped", "p.Vanishes gone", "unbuilt gone")
 }
